@@ -8,11 +8,11 @@ from msgspec.structs import replace
 from patchcost.analysis import pairs
 from patchcost.analysis.population import Irregularity
 from patchcost.analysis.rows import Table
-from patchcost.analysis.wording import listed
 from patchcost.model import facts, nodes, terms
 from patchcost.model.comparison import INDEX, Row, StageRuns, as_cost, row_name
 from patchcost.model.doubts import VOIDING_AS_MEASURED, Doubt, DoubtKind
 from patchcost.model.run import Measurement, by_key, describe, doubts_of
+from patchcost.model.words import listed
 
 # A smaller shift of the controls is everyday drift.
 _NOTABLE_SHIFT = math.log(1.05)

@@ -9,6 +9,7 @@ from patchcost.analysis.gate import main_rows
 from patchcost.model import facts
 from patchcost.model.comparison import INDEX
 from patchcost.model.run import Run
+from patchcost.model.words import listed
 
 # A cost that is this many half-widths of its interval is found four times in five.
 _HALF_WIDTHS = 1.43
@@ -39,7 +40,7 @@ def sentence(runs: Sequence[Run]) -> str:
     ]
     count = "a run" if len(runs) == 1 else f"{len(runs)} runs"
     return (
-        f"After a reboot, {count} like this could show a cost of about {wording.listed(sizes)}."
+        f"After a reboot, {count} like this could show a cost of about {listed(sizes)}."
         if sizes
         else ""
     )

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from patchcost.analysis import pairs
 from patchcost.analysis.gate import main_rows
 from patchcost.analysis.verdicts import SIGNIFICANCE
-from patchcost.analysis.wording import listed, short_name, subject
+from patchcost.analysis.wording import short_name, subject
 from patchcost.model import facts, terms, units
 from patchcost.model.comparison import COMMAND, INDEX, Interval, Row, StageRuns, row_name
+from patchcost.model.words import listed
 
 # With this many rows, a note counts the verdicts for the reader.
 _MANY_ROWS = 50

@@ -8,12 +8,12 @@ from msgspec.structs import replace
 
 from patchcost.analysis import gaps, hosts, one_stage
 from patchcost.analysis.gate import gate
-from patchcost.analysis.wording import listed
 from patchcost.errors import PatchcostError, unknown_name
 from patchcost.model.comparison import INDEX, Comparison, Stage, doubted
 from patchcost.model.comparison import StageRuns as StageRuns
 from patchcost.model.doubts import Doubt, DoubtKind
 from patchcost.model.run import Run
+from patchcost.model.words import listed
 
 DEFAULT_TOLERANCE = 0.05
 

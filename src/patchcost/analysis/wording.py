@@ -1,7 +1,7 @@
 """A stage's answer in sentences."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from patchcost.analysis.gate import main_rows
 from patchcost.model import terms, units
@@ -9,7 +9,6 @@ from patchcost.model.comparison import COMMAND, INDEX, GapRow, Interval, Row, ro
 from patchcost.model.doubts import VOIDING, DoubtKind
 from patchcost.model.run import describe
 
-_MOST_LISTED = 6
 # No whole suite has fewer tests. An index of fewer must not be quoted as that of the suite.
 _WHOLE_INDEX = 10
 # A program that runs for a set time overruns it by less. pgbench -T took 0.02 to 0.03 s.
@@ -26,14 +25,6 @@ _REASONS: dict[str, str] = {
     DoubtKind.ODD_RUN: "one run was far slower",
     DoubtKind.ODD_HOST: "one host was far slower",
 }
-
-
-def listed(names: Iterable[str]) -> str:
-    """Writes `a, b and c`, without repeats, and cuts a long list short."""
-    unique = list(dict.fromkeys(names))
-    if len(unique) > _MOST_LISTED:
-        unique[_MOST_LISTED - 1 :] = [f"{len(unique) - _MOST_LISTED + 1} more"]
-    return " and ".join(filter(None, [", ".join(unique[:-1]), unique[-1]]))
 
 
 def headline(label: str, against: str, rows: Sequence[Row], host: str | None) -> str:

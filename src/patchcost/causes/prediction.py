@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 
-from patchcost.analysis.wording import listed
 from patchcost.causes import prices
 from patchcost.model import facts
 from patchcost.model.causes import Prediction, Usage
 from patchcost.model.comparison import Row
 from patchcost.model.run import Run, doubts_of
+from patchcost.model.words import listed
 
 # Besides the patch facts, these tell one stage from another.
 _PROCESS_FACTS = ("seccomp_filters", "process_store_bypass", "process_indirect_branch")

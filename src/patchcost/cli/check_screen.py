@@ -8,6 +8,7 @@ from patchcost.causes import report as causes
 from patchcost.cli import output
 from patchcost.model import facts, terms
 from patchcost.model.comparison import INDEX, Comparison, Row, Stage
+from patchcost.model.words import listed
 from patchcost.report import figures, status, terminal, text
 from patchcost.report.terminal import Cell
 from patchcost.tasks.check import Check
@@ -75,7 +76,7 @@ def _changes(stage: Stage, since: str) -> list[str]:
     shown = stage.changes[: _MOST_CHANGES - (len(stage.changes) > _MOST_CHANGES)]
     lines = [f"  {facts.short_name(change.fact)}: {text.change(change)}" for change in shown]
     if rest := stage.changes[len(shown) :]:
-        lines.append(f"  and {wording.listed(facts.short_name(change.fact) for change in rest)}")
+        lines.append(f"  and {listed(facts.short_name(change.fact) for change in rest)}")
     return [f"Changed since the check of {since}:", *map(terminal.clipped, lines)]
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from patchcost.analysis.wording import listed
 from patchcost.errors import PatchcostError
 from patchcost.guests.protocol import Reply
 from patchcost.mitigations import switches as boot_switches
@@ -10,6 +9,7 @@ from patchcost.model import facts
 from patchcost.model.doubts import Doubt, DoubtKind
 from patchcost.model.run import Measurement
 from patchcost.model.variant import Variant
+from patchcost.model.words import listed
 from patchcost.sweep import switches
 
 PROBES = ("syscall", "page-fault", "context-switch")

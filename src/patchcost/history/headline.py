@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from patchcost.analysis.wording import listed
 from patchcost.model import facts, history, terms
 from patchcost.model.history import Group, Notice, Series, Shift
+from patchcost.model.words import listed
 from patchcost.stats.segments import LEAST_SERIES
 
 MOST_NOTICES = 3

@@ -12,12 +12,12 @@ import numpy as np
 
 from patchcost.analysis.allowances import allowance
 from patchcost.analysis.conditions import FLOOR_HANDICAP
-from patchcost.analysis.wording import listed
 from patchcost.errors import PatchcostError, unknown_name
 from patchcost.model import facts, history, units
 from patchcost.model.comparison import COMMAND
 from patchcost.model.history import Occasion, Series, Subject
 from patchcost.model.run import Measurement, Run, Summary, summarise
+from patchcost.model.words import listed
 
 # A fact that changes in more than this share of the runs, such as a job's id, explains nothing.
 _RESTLESS_SHARE = 1 / 3

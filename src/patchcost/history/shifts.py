@@ -11,13 +11,13 @@ from typing import NamedTuple
 import numpy as np
 from msgspec.structs import asdict, replace
 
-from patchcost.analysis.wording import listed
 from patchcost.errors import PatchcostError
 from patchcost.history import shapes
 from patchcost.history.headline import headline
 from patchcost.model import facts, history
 from patchcost.model.comparison import as_cost
 from patchcost.model.history import BadRun, Group, Notice, Series, Shift, Watch, identity
+from patchcost.model.words import listed
 from patchcost.stats import segments
 from patchcost.stats.segments import ALPHA, LEAST_RUNS, LEAST_SERIES, Found
 from patchcost.stats.step import Values

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Mapping
 
-from patchcost.analysis.wording import listed
 from patchcost.errors import PatchcostError
 from patchcost.measure import sitting
 from patchcost.measure.plan import Plan, ResolvedPlan
@@ -11,6 +10,7 @@ from patchcost.measure.samplers import defined
 from patchcost.model import facts
 from patchcost.model.run import Run, check_label
 from patchcost.model.variant import PLAIN
+from patchcost.model.words import listed
 from patchcost.store.folder import Entry, Store
 from patchcost.workloads.custom.defined import DefinedWorkload
 

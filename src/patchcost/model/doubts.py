@@ -1,11 +1,13 @@
 """Doubts: the reasons to distrust a result, which users see as warnings.
 
 Code tells doubts apart by their kind and subject, so that any text can be reworded freely.
+Each kind declares its effect on a verdict in `effect`, and analysis/judge.py applies that.
 """
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from enum import StrEnum, auto
+from typing import assert_never
 
 from msgspec import Struct
 
@@ -36,6 +38,10 @@ class DoubtKind(StrEnum):
     TEARDOWN = auto()
     SKIPPED_WORK = auto()
     NO_PERCENTILES = auto()
+    FIXED_TIME = auto()
+    FIXED_RATE = auto()
+    FAILED_WORK = auto()
+    KILLED_WORK = auto()
 
     # A variant of a sweep that did less or more than its name says.
     STAYED_ON = auto()
@@ -50,11 +56,20 @@ class DoubtKind(StrEnum):
     NODES_DIFFER = auto()
     ODD_NODE_SPEED = auto()
 
-    # Files that were imported.
+    # Files that were imported: a reading that may be wrong, results that were not read, and a
+    # remark that cannot change the answer.
     READING = auto()
+    UNREAD_LINES = auto()
+    REMARK = auto()
+
+    # A prediction that rests on an assumption, or that cannot see a part of the cost.
+    ASSUMED = auto()
+    UNSEEN_COST = auto()
 
     # The two sides of a comparison.
     CONFOUNDED = auto()
+    OTHER_COMMAND = auto()
+    OTHER_SETTING = auto()
     MIXED_RUNS = auto()
     CONTROL_SHIFT = auto()
     UNEQUAL_CONDITIONS = auto()
@@ -78,6 +93,108 @@ class DoubtKind(StrEnum):
     def _missing_(cls, value: object) -> "DoubtKind":
         return cls.UNKNOWN
 
+
+class DoubtEffect(StrEnum):
+    """What a kind of doubt does to the verdict of the rows that it bears on."""
+
+    # The answer stands.
+    NONE = auto()
+    # The doubt comes with the least and the most that the cost may be, and those are judged.
+    BOUND = auto()
+    # No gate passes on the row, and it is never "no change". A clear move either way stands.
+    NO_PASS = auto()
+    # No gate passes, since any cost may be hidden. Only a clear slowdown stands.
+    ONLY_SLOWER = auto()
+    # No gate passes and no verdict stands, since the figure answers another question.
+    NO_VERDICT = auto()
+
+
+def effect(kind: DoubtKind) -> DoubtEffect:
+    """A kind that is missing here fails the type check. docs/method.md gives the reasons."""
+    match kind:
+        # The state of the machine counts where it differs between the sides: UNEQUAL_CONDITIONS.
+        case DoubtKind.BUSY | DoubtKind.STOLEN | DoubtKind.QUOTA | DoubtKind.BATTERY:
+            return DoubtEffect.NONE
+        case (
+            DoubtKind.LEFT_OUT
+            | DoubtKind.UNFIT_FOLDER
+            | DoubtKind.WAITING
+            | DoubtKind.ONE_START
+            | DoubtKind.INCOMPLETE
+            | DoubtKind.FEW_ROUNDS
+            | DoubtKind.TEARDOWN
+            | DoubtKind.NO_PERCENTILES
+            | DoubtKind.SMT_CHANGED
+            | DoubtKind.GUEST
+            | DoubtKind.NODES_DIFFER
+            | DoubtKind.ODD_NODE_SPEED
+            | DoubtKind.REMARK
+            | DoubtKind.OTHER_SETTING
+            | DoubtKind.CONTROL_SHIFT
+            | DoubtKind.NO_GAP
+            | DoubtKind.IMPRECISE
+        ):
+            return DoubtEffect.NONE
+        case (
+            DoubtKind.UNEQUAL_CONDITIONS
+            | DoubtKind.BURSTS
+            | DoubtKind.TREND
+            | DoubtKind.ODD_RUN
+            | DoubtKind.ODD_HOST
+        ):
+            return DoubtEffect.BOUND
+        case (
+            DoubtKind.EMULATED
+            | DoubtKind.WRONG_MEDIUM
+            | DoubtKind.FIXED_SWITCH
+            | DoubtKind.STAYED_ON
+            | DoubtKind.GUEST_DIFFERS
+            | DoubtKind.READING
+            | DoubtKind.UNREAD_LINES
+            | DoubtKind.ASSUMED
+            | DoubtKind.UNSEEN_COST
+            | DoubtKind.CONFOUNDED
+            | DoubtKind.OTHER_COMMAND
+            | DoubtKind.MIXED_RUNS
+            | DoubtKind.ONE_SIDED
+            | DoubtKind.HOST_LEFT_OUT
+            | DoubtKind.UNKNOWN
+        ):
+            return DoubtEffect.NO_PASS
+        case (
+            DoubtKind.SKIPPED
+            | DoubtKind.FAILURES
+            | DoubtKind.FIXED_TIME
+            | DoubtKind.FIXED_RATE
+            | DoubtKind.FAILED_WORK
+            | DoubtKind.KILLED_WORK
+            | DoubtKind.HOSTS_DIFFER
+        ):
+            return DoubtEffect.ONLY_SLOWER
+        case (
+            DoubtKind.SKIPPED_WORK
+            | DoubtKind.SHARED_FILES
+            | DoubtKind.CHANGED_WORK
+            | DoubtKind.SAME_RESULTS
+        ):
+            return DoubtEffect.NO_VERDICT
+        case _:
+            assert_never(kind)
+
+
+# The subject of these kinds is the test that they bear on, as `model.run.describe` names it. With
+# an empty subject they bear on every test of their run, as all the other kinds do.
+ABOUT_ONE_TEST = frozenset(
+    {
+        DoubtKind.SKIPPED,
+        DoubtKind.SKIPPED_WORK,
+        DoubtKind.SHARED_FILES,
+        DoubtKind.FIXED_TIME,
+        DoubtKind.FIXED_RATE,
+        DoubtKind.FAILED_WORK,
+        DoubtKind.KILLED_WORK,
+    }
+)
 
 # With one of these, a row's figure answers another question than the user's, whatever its size.
 # The first two are raised while a test is measured, and the others when it is compared.

@@ -9,6 +9,7 @@ from patchcost.analysis import wording
 from patchcost.model import facts, nodes
 from patchcost.model.comparison import INDEX, Comparison, Row, Stage, stage_name
 from patchcost.model.doubts import Doubt
+from patchcost.model.words import listed
 from patchcost.report import figures
 
 # More stages than this do not fit side by side, so pages and charts detail only the worst.
@@ -131,7 +132,7 @@ def warnings(comparison: Comparison) -> list[str]:
 
 def _folded(names: set[str]) -> str:
     folded = nodes.fold(names)
-    return folded if len(folded) <= 60 else wording.listed(sorted(names))
+    return folded if len(folded) <= 60 else listed(sorted(names))
 
 
 def of_worst(comparison: Comparison) -> Comparison:

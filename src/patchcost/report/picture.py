@@ -5,8 +5,8 @@ from functools import partial
 
 from matplotlib.figure import Figure
 
-from patchcost.analysis.wording import listed
 from patchcost.model.comparison import Comparison
+from patchcost.model.words import listed
 from patchcost.report import figures, hosts, palette
 from patchcost.report.charts import costs, depths, export, layout, theme
 

@@ -10,12 +10,12 @@ from typing import Literal
 from msgspec.structs import replace
 
 from patchcost.analysis.stages import DEFAULT_TOLERANCE, StageRuns, compare_sides
-from patchcost.analysis.wording import listed
 from patchcost.errors import PatchcostError, unknown_name
 from patchcost.importers.hints import NO_HINTS, Hints
 from patchcost.model.comparison import Comparison
 from patchcost.model.doubts import Doubt, DoubtKind
 from patchcost.model.run import Run, with_doubts
+from patchcost.model.words import listed
 from patchcost.results import intake
 from patchcost.results.intake import Name
 from patchcost.results.selection import Selection, earlier_runs

@@ -11,13 +11,13 @@ from itertools import combinations
 from msgspec.structs import replace
 
 from patchcost.analysis import stages
-from patchcost.analysis.wording import listed
 from patchcost.errors import PatchcostError
 from patchcost.model import facts, sweep
 from patchcost.model.comparison import INDEX, Interval, Row, StageRuns, Verdict, row_name
 from patchcost.model.doubts import DoubtKind, Topic, distinct, texts
 from patchcost.model.run import Key, Run
 from patchcost.model.sweep import ALL_OFF, SHIPPED, Breakdown, Measured, Part, SweepReport
+from patchcost.model.words import listed
 
 REST = "unexplained"
 

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain
 from statistics import fmean, median
 
-from patchcost.analysis.wording import listed
 from patchcost.model import facts, nodes
 from patchcost.model.doubts import Doubt, DoubtKind
 from patchcost.model.run import Key, Run, describe
+from patchcost.model.words import listed
 
 # Healthy nodes differ by a few percent in all, and by more in one short test. Both are assumed.
 _OVERALL_LIMIT, _SINGLE_LIMIT = math.log(1.15), math.log(1.5)

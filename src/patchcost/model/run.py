@@ -15,6 +15,7 @@ from msgspec.structs import replace
 
 from patchcost.errors import PatchcostError
 from patchcost.model import profiles
+from patchcost.model.cpu_time import CpuTime
 from patchcost.model.doubts import Doubt, DoubtKind, Topic, distinct, from_stored, texts
 
 FORMAT = 1
@@ -109,6 +110,8 @@ class Run(Struct, frozen=True, kw_only=True, omit_defaults=True):
     reading: str = ""
     # The words after `patchcost run LABEL` that repeat it, or None if those are not known.
     arguments: tuple[str, ...] | None = None
+    # Where the CPU time went, for each test and role. An observation has these and no measurements.
+    cpu_times: tuple[CpuTime, ...] = ()
 
     @property
     def doubts(self) -> tuple[Doubt, ...]:

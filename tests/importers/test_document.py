@@ -101,7 +101,7 @@ def test_impossible_values_are_left_out_and_named():
         ("boot", (1.0,)),
         ("errors", (0.0, 2.0)),
     ]
-    assert "boot (5 of 6), read, build." in result.warnings[0]
+    assert "boot (5 of 6), read and build." in result.warnings[0]
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,8 @@ from msgspec.structs import replace
 from patchcost.errors import PatchcostError, unknown_name
 from patchcost.importers import sections, stage_names
 from patchcost.importers.document import Document
-from patchcost.importers.result import Result, guarded
+from patchcost.importers.result import Result, guarded, left_out
+from patchcost.model.doubts import Doubt
 from patchcost.model.run import WHOLE_RUN
 
 # The module of each format. The first format that recognises a document reads it, so a format
@@ -122,14 +123,14 @@ def read(document: Document, name: str | None = None) -> list[Result]:
     for lost in empty:  # A run that gave nothing counts against the first run of its stage.
         heir = next((at for at, result in enumerate(usable) if result.stage == lost.stage), None)
         result = usable[heir or 0]
-        failed = (lost.failed_tests or (WHOLE_RUN,)) if heir is not None and lost.warnings else ()
+        failed = (lost.failed_tests or (WHOLE_RUN,)) if heir is not None and lost.doubts else ()
         usable[heir or 0] = replace(
             result,
-            warnings=tuple(dict.fromkeys((*result.warnings, *lost.warnings))),
+            doubts=tuple(dict.fromkeys((*result.doubts, *lost.doubts))),
             failed_tests=tuple(dict.fromkeys((*result.failed_tests, *failed))),
         )
     return [
-        replace(usable[0], warnings=(*usable[0].warnings, *_others(document, name))),
+        replace(usable[0], doubts=(*usable[0].doubts, *_others(document, name))),
         *usable[1:],
     ]
 
@@ -173,7 +174,7 @@ def _figures(results: Iterable[Result]) -> list[float]:
     return sorted(sample for timed in measurements for sample in timed.samples or [timed.value])
 
 
-def _others(document: Document, name: str) -> Iterator[str]:
+def _others(document: Document, name: str) -> Iterator[Doubt]:
     """Warns of another tool's results in the same paste. A time around a tool is no result."""
     for other in _OFTEN_PASTED_TOGETHER if len(document.text) < _LONGEST_PASTE else ():
         if (
@@ -187,7 +188,7 @@ def _others(document: Document, name: str) -> Iterator[str]:
                 True,
                 key=lambda at: importer(other).recognises(document.part(lines[: at + 1])),
             )
-            yield (
+            yield left_out(
                 f"Line {lines[min(end, len(lines) - 1)].number} is output of {other}, which was "
                 f"not read. To read that in place of {name}, add --input-format {other}."
             )

@@ -8,11 +8,12 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 from patchcost.model import units
-from patchcost.model.run import Measurement, describe
+from patchcost.model.doubts import Doubt, DoubtKind, texts
+from patchcost.model.run import WHOLE_RUN, Measurement, describe
+from patchcost.model.words import listed
 
 # Beyond these, the square of a value or of a ratio leaves the range of a float.
 SMALLEST, LARGEST = 1e-60, 1e60
-_NAMED_IN_A_WARNING = 5
 _AFTER_NUMBER = re.compile(r"(?<![\w.])\d[\d.,]* ?([a-zA-Zµμ][\w/]{0,20})")
 
 
@@ -24,13 +25,19 @@ class Result(Struct, frozen=True, kw_only=True):
     environment: dict[str, str] = field(default_factory=dict)
     # When it was measured. A time without a zone is taken for UTC.
     time: datetime | None = None
-    warnings: tuple[str, ...] = ()
+    doubts: tuple[Doubt, ...] = ()
     # The stage, where the file itself names several.
     stage: str = ""
     # How the file was read, in words that follow "read as". By default, it is the format's name.
     reading: str = ""
     # The tests that failed at least once, as `describe` names them, or WHOLE_RUN.
     failed_tests: tuple[str, ...] = ()
+    # Whether a figure such as 1.020 was taken for a fraction, with nothing to show that it is one.
+    assumes_decimal_point: bool = False
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        return texts(self.doubts)
 
 
 def looks_like_result(text: str) -> bool:
@@ -38,14 +45,32 @@ def looks_like_result(text: str) -> bool:
     return any(map(units.is_performance, _AFTER_NUMBER.findall(text[:1000])))
 
 
-def unread_lines(numbers: Iterable[int]) -> list[str]:
-    """The warning, if there are any, about lines that look like results and were not read."""
-    lines = list(map(str, sorted(set(numbers))))
-    more = f" and {len(lines) - _NAMED_IN_A_WARNING} more" * (len(lines) > _NAMED_IN_A_WARNING)
-    named = ", ".join(lines[:_NAMED_IN_A_WARNING]) + more
+def unsure(text: str) -> Doubt:
+    """The figures may be wrong or incomplete, so no gate passes on them."""
+    return Doubt(DoubtKind.READING, text, subject=text)
+
+
+def remark(text: str) -> Doubt:
+    """It is worth knowing, and cannot change the answer."""
+    return Doubt(DoubtKind.REMARK, text, subject=text)
+
+
+def left_out(text: str) -> Doubt:
+    """The file holds results that were not read, so no gate passes on the rest."""
+    return Doubt(DoubtKind.UNREAD_LINES, text, subject=text)
+
+
+def failure(text: str, test: str = WHOLE_RUN) -> Doubt:
+    """A test or a whole run failed, so what is left may hide a cost."""
+    return Doubt(DoubtKind.SKIPPED, text, subject=test)
+
+
+def unread_lines(numbers: Iterable[int]) -> list[Doubt]:
+    """The doubt, if there are any, about lines that look like results and were not read."""
+    lines = [str(number) for number in sorted(set(numbers))]
     if len(lines) > 1:
-        return [f"Lines {named} look like results, but were not read."]
-    return [f"Line {named} looks like a result, but was not read."] * len(lines)
+        return [left_out(f"Lines {listed(lines)} look like results, but were not read.")]
+    return [left_out(f"Line {line} looks like a result, but was not read.") for line in lines]
 
 
 def guarded(result: Result) -> Result:
@@ -62,13 +87,13 @@ def guarded(result: Result) -> Result:
         measurements.append(sound)
         if dropped := len(original.samples) - len(sound.samples):
             faulty.append(f"{name} ({dropped} of {len(original.samples)})")
-    warnings = result.warnings
-    if names := list(dict.fromkeys(faulty)):
-        more = len(names) - _NAMED_IN_A_WARNING
-        warnings += (
-            "Left out values that no measurement gives (NaN, infinite, or a time or rate of zero "
-            f"or less) in {', '.join(names[:_NAMED_IN_A_WARNING])}"
-            + (f" and {more} more." if more > 0 else "."),
+    doubts = result.doubts
+    if faulty:  # The verdicts are withheld by `failed_tests`, so this only gives the reason.
+        doubts += (
+            remark(
+                "Left out values that no measurement gives (NaN, infinite, or a time or rate of "
+                f"zero or less) in {listed(faulty)}."
+            ),
         )
     time = result.time
     if time and not time.tzinfo:
@@ -78,7 +103,7 @@ def guarded(result: Result) -> Result:
     return replace(
         result,
         measurements=tuple(measurements),
-        warnings=warnings,
+        doubts=doubts,
         time=time,
         failed_tests=tuple(dict.fromkeys(failed)),
     )

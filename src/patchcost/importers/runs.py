@@ -2,13 +2,17 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import datetime
+
+from msgspec.structs import replace
 
 from patchcost.importers.result import Result
 from patchcost.model import units
-from patchcost.model.doubts import Doubt, DoubtKind
+from patchcost.model.doubts import Doubt, Topic, texts
 from patchcost.model.run import FORMAT, IMPORTED, MAX_LABEL_LENGTH, Measurement, Run, with_doubts
+
+_MOST_JOINED = 5
 
 
 def to_runs(results: Sequence[Result], name: str, saved: datetime) -> list[Run]:
@@ -30,9 +34,17 @@ def to_runs(results: Sequence[Result], name: str, saved: datetime) -> list[Run]:
             reading=result.reading,
             failed_tests=result.failed_tests,
         )
-        doubts = (Doubt(DoubtKind.READING, text, subject=text) for text in result.warnings)
-        runs.append(with_doubts(run, doubts))
+        runs.append(with_doubts(run, _joined(result.doubts)))
     return runs
+
+
+def _joined(doubts: Sequence[Doubt]) -> Iterator[Doubt]:
+    """A run keeps one doubt of each topic, so two failures of one test share a text."""
+    by_topic: dict[Topic, list[Doubt]] = {}
+    for doubt in dict.fromkeys(doubts):
+        by_topic.setdefault(doubt.topic, []).append(doubt)
+    for alike in by_topic.values():
+        yield replace(alike[0], text=" ".join(texts(alike[:_MOST_JOINED])))
 
 
 def digest(text: str) -> str:

@@ -29,6 +29,7 @@ class LoadedRun(NamedTuple):
     content: bytes | None = None
     # Whether its label names a stage within the file, and not the file itself.
     named: bool = True
+    assumes_decimal_point: bool = False
 
 
 def read(path: Name, hints: Hints = NO_HINTS) -> Iterator[LoadedRun]:
@@ -66,13 +67,17 @@ def _read_place(typed: str, hints: Hints) -> Iterator[LoadedRun]:
 def holds_runs(path: Path) -> bool:
     """Whether it is a folder, an export or a run file. A pipe is left unread, and is none."""
     try:
-        return _is_stored(bundle.opening_of(path)) if path.is_file() else path.is_dir()
+        if not path.is_file():
+            return path.is_dir()
+        with path.open("rb") as file:
+            return _is_stored(file.read(bundle.OPENING_BYTES))
     except OSError:
         return False
 
 
-def _is_stored(signature: str) -> bool:
-    return bundle.is_export(signature) or bundle.is_run_file(signature)
+def _is_stored(opening: bytes) -> bool:
+    text = decoding.decode(opening) or ""
+    return bundle.is_export(text) or bundle.is_run_file(text)
 
 
 def _read_file(path: str, name: str, hints: Hints) -> Iterator[LoadedRun]:
@@ -82,7 +87,7 @@ def _read_file(path: str, name: str, hints: Hints) -> Iterator[LoadedRun]:
         ) as file:
             path = "standard input" if path == STANDARD_INPUT else path
             content = file.read(bundle.OPENING_BYTES)
-            if _is_stored(bundle.signature(content)):
+            if _is_stored(content):
                 yield from _read_stored(path, file, content)
                 return
             content += file.read(MAX_BYTES + 1)
@@ -92,7 +97,8 @@ def _read_file(path: str, name: str, hints: Hints) -> Iterator[LoadedRun]:
     name = name.encode(errors="replace").decode()
     results = registry.read(Document(path, content, hints))
     named = len({result.stage for result in results}) > 1
-    yield from (LoadedRun(run, named=named) for run in to_runs(results, name, saved))
+    for run, result in zip(to_runs(results, name, saved), results, strict=True):
+        yield LoadedRun(run, None, named, result.assumes_decimal_point)
 
 
 def _read_stored(path: str, file: IO[bytes], opening: bytes) -> Iterator[LoadedRun]:

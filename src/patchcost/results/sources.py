@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from itertools import permutations
 from pathlib import Path
 from typing import Literal
@@ -78,7 +78,7 @@ def _one_stage(name: str, runs: Sequence[Run]) -> str:
     if not runs[0].reading:
         return f"{opening} Name a second label or file."
     tests = listed(result.test for run in runs for result in run.measurements)
-    repeats = f", in {len(runs)} repeats" * (len(runs) > 1)
+    repeats = f", in {len(runs)} repeats" if len(runs) > 1 else ""
     warnings = "".join(f" {warning}" for warning in runs[0].warnings[:2])
     return (
         f"{opening} It was read as {runs[0].reading}: {tests}{repeats}.{warnings} Name a second "
@@ -87,11 +87,13 @@ def _one_stage(name: str, runs: Sequence[Run]) -> str:
     )
 
 
-def _check_thousands(sides: Sequence[StageRuns]) -> None:
+def _check_thousands(sides: Sequence[StageRuns], assuming_ids: Container[str]) -> None:
     """A file that has only figures like 1.020 cannot show that its points separate thousands."""
     for first, second in permutations(sides[:_MOST_CROSS_CHECKED], 2):
+        if first.runs[0].id not in assuming_ids:
+            continue
         others = {result.key: result for run in second.runs[:1] for result in run.measurements}
-        for result in first.runs[0].measurements if "table" in first.runs[0].reading else ():
+        for result in first.runs[0].measurements:
             other, value = others.get(result.key), result.value
             if not other or other.unit != result.unit or not 1 <= value < 1000:
                 continue
@@ -112,13 +114,16 @@ def stages(
     # The argument that each side came from, and a longer name in case its label is taken.
     arguments: list[str] = []
     longer_names: list[str] = []
+    assuming_ids: set[str] = set()
     labels, entries = labels_among(names, store)
     hints = replace(hints, alone=len(names) == 1)
     for name in names:
         argument = os.fspath(name)
         groups: dict[tuple[str, bool], Selection] = {}
         if name not in labels:
-            for run, _, named in intake.read(name, hints):
+            for run, _, named, assumes_decimal_point in intake.read(name, hints):
+                if assumes_decimal_point:
+                    assuming_ids.add(run.id)
                 groups.setdefault((run.label, named), Selection()).add(run)
         elif names.count(name) == 1:
             store.check_labels([argument], entries)
@@ -135,10 +140,8 @@ def stages(
             longer_names.append(f"{argument}: {label}" if named else argument)
     if len(sides) == 1:
         raise PatchcostError(_one_stage(arguments[0], sides[0].runs))
-    if hints.decimal is None:
-        _check_thousands(
-            [side for side, name in zip(sides, arguments, strict=True) if name not in labels]
-        )
+    of_files = [side for side, name in zip(sides, arguments, strict=True) if name not in labels]
+    _check_thousands(of_files, assuming_ids)
     sides = _told_apart(sides, longer_names)
     if baseline is not None:
         sides.insert(0, sides.pop(_position(baseline, sides, arguments)))

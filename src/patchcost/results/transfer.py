@@ -44,7 +44,7 @@ def import_files(
         labels_by_id.setdefault(_original_id(header.id), []).append(header.label)
     outcome: dict[str, Imported] = {}
     saved = 0
-    for run, content, named in arriving:
+    for run, content, named, _ in arriving:
         stored_labels = labels_by_id.setdefault(_original_id(run.id), [])
         # A file that was only renamed is no new stage. Another label must be asked for.
         target = stored_labels[0] if stored_labels and not (label or named) else run.label
@@ -90,7 +90,7 @@ def _arriving(path: intake.Name, label: str | None, hints: Hints) -> Iterator[Lo
         LoadedRun(run, content, named)
         if names[run.label] == run.label
         else LoadedRun(replace(run, label=names[run.label]), None, named)
-        for run, content, named in (intake.read(path, hints) if later_labels else runs)
+        for run, content, named, _ in (intake.read(path, hints) if later_labels else runs)
     )
 
 

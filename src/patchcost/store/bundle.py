@@ -35,18 +35,13 @@ def pack(contents: Iterable[bytes]) -> Iterator[bytes]:
     yield _ENDING
 
 
-def signature(opening: bytes) -> str:
-    # The opening may end inside a character, so only its ASCII is looked at.
-    return opening.decode("ascii", "ignore").replace("\0", "")
-
-
-def opening_of(path: Path) -> str:
-    """The signature of a file. It is empty if the file cannot be read."""
+def holds_a_run(path: Path) -> bool:
+    """Whether it is a run file as a store writes it. A file that cannot be read is none."""
     try:
         with path.open("rb") as file:
-            return signature(file.read(OPENING_BYTES))
+            return is_run_file(file.read(OPENING_BYTES).decode(errors="replace"))
     except OSError:
-        return ""
+        return False
 
 
 def is_export(start: str) -> bool:

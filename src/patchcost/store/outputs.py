@@ -44,7 +44,7 @@ def check_target(path: Path, inputs: Iterable[Path] = ()) -> None:
         return
     elif any(_holds(source, target) for source in inputs):
         fault = "it is one of the files that results are read from"
-    elif bundle.is_run_file(bundle.opening_of(target)):
+    elif bundle.holds_a_run(target):
         fault = "it holds a stored run, which would be lost"
     elif not os.access(target, os.W_OK):
         fault = "it is read-only"

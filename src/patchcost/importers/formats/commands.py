@@ -11,6 +11,7 @@ from patchcost.importers.document import Document
 from patchcost.importers.formats import repeats
 from patchcost.importers.result import Result
 from patchcost.model import facts
+from patchcost.model.doubts import Doubt
 from patchcost.model.run import Measurement
 
 # Commands that share this much of their text are two versions of one job.
@@ -31,7 +32,7 @@ def typed_before(document: Document, line: int) -> str:
 def results(
     document: Document,
     timings: Sequence[Timed],
-    warnings: Sequence[str] = (),
+    doubts: Sequence[Doubt] = (),
     may_be_stages: bool = True,
 ) -> list[Result]:
     """One command keeps its rows' test.
@@ -41,7 +42,7 @@ def results(
     commands = list(dict.fromkeys(timed.command for timed in timings))
     if len(commands) < 2:
         rows = [row for timed in timings for row in timed.rows]
-        return repeats.as_runs(rows, {facts.COMMAND: "".join(commands)}, warnings)
+        return repeats.as_runs(rows, {facts.COMMAND: "".join(commands)}, doubts)
     alike = all(
         difflib.SequenceMatcher(None, commands[0][:200], other[:200]).ratio() >= _LEAST_LIKENESS
         for other in commands[1:10]
@@ -52,8 +53,8 @@ def results(
             for command in commands
             for result in repeats.as_runs(
                 [row for timed in timings if timed.command == command for row in timed.rows],
-                warnings=warnings if command == commands[0] else (),
+                doubts=doubts if command == commands[0] else (),
             )
         ]
     rows = [replace(row, test=timed.command or row.test) for timed in timings for row in timed.rows]
-    return repeats.as_runs(rows, warnings=warnings)
+    return repeats.as_runs(rows, doubts=doubts)

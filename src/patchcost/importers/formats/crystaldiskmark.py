@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from patchcost.importers.document import Document
 from patchcost.importers.formats import disks, repeats
 from patchcost.importers.formats.disks import Figure
-from patchcost.importers.result import Result
+from patchcost.importers.result import Result, unsure
 from patchcost.model.facts import OS, TOOL
 from patchcost.model.run import Measurement
 
@@ -52,7 +52,7 @@ def _report(document: Document, start: int, end: int) -> list[Result]:
     text = "\n".join(line.text for line in lines)
     if system := _SYSTEM.search(text):
         environment[OS] = " ".join(system[1].split())
-    return repeats.as_runs(rows, environment, [] if _END.search(text) else [_CUT_OFF])
+    return repeats.as_runs(rows, environment, [] if _END.search(text) else [unsure(_CUT_OFF)])
 
 
 def _rows(row: re.Match[str], section: re.Match[str] | None) -> list[Measurement]:

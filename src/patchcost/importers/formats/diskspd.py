@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, NamedTuple
 from patchcost.importers.document import Document
 from patchcost.importers.formats import disks, repeats
 from patchcost.importers.formats.disks import Figure
-from patchcost.importers.result import Result
+from patchcost.importers.result import Result, unsure
+from patchcost.model.doubts import Doubt
 from patchcost.model.facts import HOST, TOOL
 from patchcost.model.run import Measurement
 
@@ -65,9 +66,9 @@ def read(document: Document) -> Iterable[Result]:
         }
         return repeats.as_runs(_from_xml(document, root), environment)
     host = re.search(r"computer name: (\S+)", document.text)
-    warnings: list[str] = []
-    rows = list(_from_text(document, warnings))
-    return repeats.as_runs(rows, {HOST: host[1] if host else ""}, warnings)
+    doubts: list[Doubt] = []
+    rows = list(_from_text(document, doubts))
+    return repeats.as_runs(rows, {HOST: host[1] if host else ""}, doubts)
 
 
 def _rows(targets: Sequence[_Target], threads: int | None, figures: _Figures) -> list[Measurement]:
@@ -92,7 +93,7 @@ def _rows(targets: Sequence[_Target], threads: int | None, figures: _Figures) ->
     return disks.rows(f"{order}-mixed", settings, figures["Total"] | parts)
 
 
-def _from_text(document: Document, warnings: list[str]) -> Iterator[Measurement]:
+def _from_text(document: Document, doubts: list[Doubt]) -> Iterator[Measurement]:
     text = document.text
     parts = list(_PART.finditer(text))
     inputs: dict[str, str] = {}
@@ -101,15 +102,15 @@ def _from_text(document: Document, warnings: list[str]) -> Iterator[Measurement]
         if part[1]:
             inputs[part[2]] = text[part.end() : end]
         else:
-            yield from _timespan(document, inputs.pop(part[2], ""), part.end(), end, warnings)
+            yield from _timespan(document, inputs.pop(part[2], ""), part.end(), end, doubts)
     if not parts:
-        yield from _timespan(document, "", 0, len(text), warnings)
+        yield from _timespan(document, "", 0, len(text), doubts)
     if inputs:
-        warnings.append("A timespan has no results: the output is cut off.")
+        doubts.append(unsure("A timespan has no results: the output is cut off."))
 
 
 def _timespan(
-    document: Document, inputs: str, start: int, end: int, warnings: list[str]
+    document: Document, inputs: str, start: int, end: int, doubts: list[Doubt]
 ) -> list[Measurement]:
     # With several timespans, a last table gives their sum.
     body = document.text[start:end].partition("\nTotals:")[0]
@@ -136,7 +137,7 @@ def _timespan(
         for name, cell in zip(("Read", "Write", "Total"), tail.split("|"), strict=False):
             figures[name] |= _figures(("latency-p99", cell, "ms"))
     planned, actual = _count(r"duration: (\d{1,9})s", inputs), _count(r"time:\s+(\d{1,9})", body)
-    warnings += _stopped_early(planned, actual)
+    doubts += _stopped_early(planned, actual)
     common, *paths = re.split(r"\bpath: ", inputs)
     targets = [_target(path + common) for path in paths]
     threads = _count(r"thread count:\s+(\d{1,9})", body)
@@ -161,9 +162,9 @@ def _from_command(text: str) -> list[_Target]:
     ]
 
 
-def _stopped_early(planned: float | None, actual: float | None) -> list[str]:
+def _stopped_early(planned: float | None, actual: float | None) -> list[Doubt]:
     if planned and actual is not None and actual < 0.9 * planned - 1:
-        return [f"DiskSpd was stopped after {actual:.0f} of its {planned:.0f} seconds."]
+        return [unsure(f"DiskSpd was stopped after {actual:.0f} of its {planned:.0f} seconds.")]
     return []
 
 
@@ -201,8 +202,8 @@ def _from_xml(document: Document, root: "Element") -> Iterator[Measurement]:
         if not seconds > 0:
             raise document.error("A timespan's TestTimeSeconds is not above zero.")
         planned = integer(plans[position], "Duration") if plans[position:] else None
-        if warnings := _stopped_early(planned, seconds):
-            raise document.error(f"{warnings[0]} Run it again.")
+        if doubts := _stopped_early(planned, seconds):
+            raise document.error(f"{doubts[0].text} Run it again.")
         figures: _Figures = {}
         buckets = span.iterfind("Latency/Bucket")
         tail = next((bucket for bucket in buckets if integer(bucket, "Percentile") == 99), span)

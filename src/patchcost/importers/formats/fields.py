@@ -6,6 +6,8 @@ from collections.abc import Iterator, Mapping
 from msgspec import Struct
 
 from patchcost.importers.document import Document
+from patchcost.importers.result import failure
+from patchcost.model.doubts import Doubt
 
 # Tools that ignore the locale print their figures like this.
 DECIMAL = r"\d{1,20}(?:\.\d{1,20})?"
@@ -25,8 +27,8 @@ class Report(Struct, frozen=True):
         return {name: int(text) if text.isdecimal() else text for name, text in texts.items()}
 
     @property
-    def cut_off(self) -> str:
-        return f"Left out the run from line {self.line}, which failed or is cut off."
+    def cut_off(self) -> Doubt:
+        return failure(f"Left out the run from line {self.line}, which failed or is cut off.")
 
 
 def pattern(*lines: str) -> re.Pattern[str]:

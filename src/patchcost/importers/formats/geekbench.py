@@ -11,7 +11,8 @@ from msgspec import Struct, field
 from patchcost.importers.document import Document
 from patchcost.importers.formats import repeats
 from patchcost.importers.formats.rows import OVERALL, score
-from patchcost.importers.result import Result
+from patchcost.importers.result import Result, unsure
+from patchcost.model.doubts import Doubt
 from patchcost.model.facts import CPU, KERNEL, OS, TOOL
 from patchcost.model.run import Measurement
 
@@ -135,7 +136,7 @@ def _from_text(document: Document, version: str, start: int, end: int) -> list[R
     return _runs(rows, version, facts, _doubts(document, rows, version, end))
 
 
-def _doubts(document: Document, rows: list[Measurement], version: str, end: int) -> list[str]:
+def _doubts(document: Document, rows: list[Measurement], version: str, end: int) -> list[Doubt]:
     scored_cores = {row.parameters.get("cores") for row in rows if not row.detail}
     single, multi = (
         sum(row.parameters.get("cores") == cores for row in rows) for cores in _CORES.values()
@@ -151,11 +152,11 @@ def _doubts(document: Document, rows: list[Measurement], version: str, end: int)
     doubts = [] if version else ["Geekbench's version is not stated, and each has its own scale."]
     if single and not multi:
         doubts.append("There is no multi-core score: it was not run, or the output is cut off.")
-    return doubts
+    return [unsure(text) for text in doubts]
 
 
 def _runs(
-    rows: list[Measurement], version: str, facts: dict[str, str], warnings: list[str]
+    rows: list[Measurement], version: str, facts: dict[str, str], doubts: list[Doubt]
 ) -> list[Result]:
     rows.sort(key=lambda row: (row.parameters.get("cores") == "multi", row.detail))
-    return repeats.as_runs(rows, facts | {f"{TOOL}geekbench": version}, warnings)
+    return repeats.as_runs(rows, facts | {f"{TOOL}geekbench": version}, doubts)

@@ -5,8 +5,9 @@ from collections.abc import Iterable
 
 from patchcost.importers.document import Document
 from patchcost.importers.formats.rows import figure
-from patchcost.importers.result import Result, unread_lines
+from patchcost.importers.result import Result, failure, remark, unread_lines
 from patchcost.model import facts
+from patchcost.model.words import listed
 
 _LINE = re.compile(r"\s*Benchmark(\S+)\s+\d+\s+(\d[\d.]{0,24}) ns/op")
 # After the time come -benchmem's figures, and any that the benchmark reports itself.
@@ -40,11 +41,16 @@ def read(document: Document) -> Iterable[Result]:
     # Only benchmarks of one name need their packages to tell them apart.
     is_clashing = len({key[1:] for key in samples}) < len(samples)
     failed = _FAILED.findall(document.text)
-    warnings = [*unread_lines(unread), *(f"The benchmark {name} failed." for name in failed)]
+    doubts = [
+        *unread_lines(unread),
+        *(failure(f"The benchmark {name} failed.", name) for name in failed),
+    ]
     if own_units:
-        warnings.append(
-            f"Left out the figures in {', '.join([*own_units][:5])}, since the output does not say "
-            "whether higher or lower is better."
+        doubts.append(
+            remark(
+                f"Left out the figures in {listed(own_units)}, since the output does not say "
+                "whether higher or lower is better."
+            )
         )
     yield Result(
         measurements=tuple(
@@ -59,6 +65,6 @@ def read(document: Document) -> Iterable[Result]:
             for (package, name, unit), values in samples.items()
         ),
         environment={facts.CPU: cpu} if cpu else {},
-        warnings=tuple(warnings),
+        doubts=tuple(doubts),
         failed_tests=tuple(failed),
     )

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from patchcost.importers.document import Document
 from patchcost.importers.formats.rows import figure
-from patchcost.importers.result import Result, unread_lines
+from patchcost.importers.result import Result, failure, unread_lines
 from patchcost.model import units
 from patchcost.model.run import Measurement, Moments
 
@@ -75,8 +75,11 @@ def read(document: Document) -> Iterable[Result]:
                 moments = Moments(mean.real_time, kinds["stddev"].real_time, mean.iterations)
                 row = replace(row, samples=(), moments=moments)
             rows.append(row)
-    warnings = (*unread_lines(unread), *(f"The benchmark {name} failed." for name in failed))
-    yield Result(measurements=tuple(rows), warnings=warnings, failed_tests=tuple(failed))
+    doubts = (
+        *unread_lines(unread),
+        *(failure(f"The benchmark {name} failed.", name) for name in failed),
+    )
+    yield Result(measurements=tuple(rows), doubts=doubts, failed_tests=tuple(failed))
 
 
 def _entries(document: Document, unread: list[int]) -> Iterator[_Entry]:

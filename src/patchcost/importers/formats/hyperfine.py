@@ -13,10 +13,11 @@ from msgspec.structs import replace
 
 from patchcost.importers.document import Document
 from patchcost.importers.formats import repeats
-from patchcost.importers.result import Result
+from patchcost.importers.result import Result, failure, left_out, remark, unsure
 from patchcost.importers.text import delimited
 from patchcost.model import facts, units
 from patchcost.model.comparison import COMMAND
+from patchcost.model.doubts import Doubt
 from patchcost.model.run import Measurement, Moments, Parameters
 
 _TIME = r"(\d[\d.,]{0,20}) ([µμun]s|ms|s)\b"
@@ -28,7 +29,9 @@ _CSV = re.compile(
 )
 _MARKDOWN = re.compile(r"^\| *Command *\| *Mean \[(µs|ms|s)] *\|", re.MULTILINE | re.IGNORECASE)
 _MARKDOWN_ROW = re.compile(r"\| *`(.+)` *\| *([\d.,]{1,20})(?: ± [\d.,]{1,20})? *\|.*\|")
-_ONLY_MEANS = "This export lacks the number of runs, so there is no interval. Use --export-json."
+_ONLY_MEANS = remark(
+    "This export lacks the number of runs, so there is no interval. Use --export-json."
+)
 
 
 class _Timed(Struct):
@@ -49,8 +52,9 @@ class _Entry(Struct, kw_only=True):
     unit: str = "s"
     samples: tuple[float, ...] = ()
     moments: Moments | None = None
-    warning: str = ""
-    failed: bool = False
+    doubt: Doubt | None = None
+    # If some of its runs failed, this says so.
+    fault: str = ""
 
 
 def recognises(document: Document) -> bool:
@@ -92,7 +96,6 @@ def read(document: Document) -> Iterable[Result]:
 
 
 def _results(entries: list[_Entry]) -> list[Result]:
-    warnings = [entry.warning for entry in entries if entry.warning]
     commands = {entry.command for entry in entries}
     variants = {(entry.command, str(entry.parameters)) for entry in entries}
     settings = Counter(command for command, _ in variants)
@@ -111,9 +114,14 @@ def _results(entries: list[_Entry]) -> list[Result]:
         for entry in entries
         if entry.samples or entry.moments
     ]
-    failed = [COMMAND if len(commands) == 1 else entry.command for entry in entries if entry.failed]
+    faults = [
+        failure(entry.fault, COMMAND if len(commands) == 1 else entry.command)
+        for entry in entries
+        if entry.fault
+    ]
+    doubts = [*faults, *(entry.doubt for entry in entries if entry.doubt)]
     environment = {facts.COMMAND: commands.pop()} if len(commands) == 1 else {}
-    return repeats.as_runs(rows, environment, warnings, failed)
+    return repeats.as_runs(rows, environment, doubts, [fault.subject for fault in faults])
 
 
 def _from_json(document: Document) -> Iterator[_Entry]:
@@ -121,15 +129,12 @@ def _from_json(document: Document) -> Iterator[_Entry]:
         for timed in document.convert(value, _Export).results:
             times = timed.times or [timed.mean]
             failed = {run for run, code in enumerate(timed.exit_codes) if code != 0}
-            warning = (
-                f"Left out {len(failed)} of {len(times)} runs of {timed.command}, which failed."
-            )
+            fault = f"Left out {len(failed)} of {len(times)} runs of {timed.command}, which failed."
             yield _Entry(
                 command=timed.command,
                 parameters=dict(timed.parameters),
                 samples=tuple(time for run, time in enumerate(times) if run not in failed),
-                warning=warning if failed else "",
-                failed=bool(failed),
+                fault=fault if failed else "",
             )
 
 
@@ -149,10 +154,9 @@ def _from_text(document: Document) -> Iterator[_Entry]:
         entry = _Entry(command=head[2] if head.re is _BENCHMARK else COMMAND)
         time, runs = _MEAN.search(body), _RUNS.search(body)
         if "non-zero exit code" in body:
-            entry.warning = f"Left out {entry.command}, which failed."
-            entry.failed = True
+            entry.fault = f"Left out {entry.command}, which failed."
         elif not time or ("(mean" in time[0] and "Range (" not in body):
-            entry.warning = f"Left out {entry.command}: its report, from line {line}, is cut off."
+            entry.doubt = left_out(f"The report of {entry.command} in line {line} is cut off.")
         else:
             mean, entry.unit = document.number(time[1], line), _unit(time[2])
             if time[3] and runs:
@@ -160,9 +164,11 @@ def _from_text(document: Document) -> Iterator[_Entry]:
                 entry.moments = Moments(mean, document.number(time[3], line) * scale, int(runs[1]))
             else:
                 entry.samples = (mean,)
-                entry.warning = _ONLY_MEANS if time[3] else ""
+                entry.doubt = _ONLY_MEANS if time[3] else None
             if "can not calibrate the shell" in " ".join(body.split()):
-                entry.warning = f"{entry.command} is too short to time through a shell. Use -N."
+                entry.doubt = unsure(
+                    f"{entry.command} is too short to time through a shell. Use -N."
+                )
         yield entry
 
 
@@ -186,7 +192,7 @@ def _from_table(document: Document) -> Iterator[_Entry]:
                     if head.startswith("parameter_")
                 }
                 yield _Entry(
-                    command=cells[0], parameters=parameters, samples=(mean,), warning=_ONLY_MEANS
+                    command=cells[0], parameters=parameters, samples=(mean,), doubt=_ONLY_MEANS
                 )
         return
     unit = ""
@@ -195,4 +201,4 @@ def _from_table(document: Document) -> Iterator[_Entry]:
             unit = header[1].lower()
         elif unit and (row := _MARKDOWN_ROW.fullmatch(line.text)):
             command, mean = row[1].replace("\\|", "|"), document.number(row[2], line)
-            yield _Entry(command=command, unit=unit, samples=(mean,), warning=_ONLY_MEANS)
+            yield _Entry(command=command, unit=unit, samples=(mean,), doubt=_ONLY_MEANS)

@@ -9,7 +9,8 @@ from patchcost.importers.document import Document
 from patchcost.importers.formats import jobs
 from patchcost.importers.formats.jobs import Part
 from patchcost.importers.formats.rows import figure
-from patchcost.importers.result import Result
+from patchcost.importers.result import Result, left_out, unsure
+from patchcost.model.doubts import Doubt
 from patchcost.model.run import Measurement, Parameters
 
 _BANNER = r"Intel ?\(R\) MPI Benchmarks?(?: Suite)? V?(.{1,40}?),"
@@ -23,7 +24,7 @@ class _Table(NamedTuple):
     test: str
     parameters: Parameters
     rows: list[dict[str, float]]
-    warnings: list[str]
+    doubts: list[Doubt]
 
 
 def recognises(document: Document) -> bool:
@@ -33,12 +34,14 @@ def recognises(document: Document) -> bool:
 def read(document: Document) -> Iterator[Result]:
     for run in Part.whole(document).runs(_BANNER):
         tables = [_table(part) for part in run.split(_TABLE)]
-        warnings = [text for table in tables for text in table.warnings]
+        doubts = [doubt for table in tables for doubt in table.doubts]
         finished = bool(run.search("entering MPI_Finalize"))
         if tables and not finished:
-            warnings.append(
-                f"The IMB run from line {document.line_at(run.start)} has no closing line. It "
-                f"may have been stopped, so {tables[-1].test} may lack sizes."
+            doubts.append(
+                unsure(
+                    f"The IMB run from line {document.line_at(run.start)} has no closing line. It "
+                    f"may have been stopped, so {tables[-1].test} may lack sizes."
+                )
             )
         rows: list[Measurement] = []
         for table in tables:
@@ -52,7 +55,7 @@ def read(document: Document) -> Iterator[Result]:
                 kernel_build=run.word(r"# Version *:(.*)"),
             ),
             time=jobs.ctime(run.word(r"# Date *:(.*)")),
-            warnings=tuple(warnings),
+            doubts=tuple(doubts),
         )
 
 
@@ -73,7 +76,9 @@ def _table(part: Part) -> _Table:
                 table.rows.append(dict(zip(columns, part.numbers(row), strict=True)))
             else:
                 line = part.document.line_at(row.start(1))
-                table.warnings.append(f"Left out line {line} of {test}: {' '.join(words)[:60]}")
+                table.doubts.append(
+                    left_out(f"Left out line {line} of {test}: {' '.join(words)[:60]}")
+                )
     return table
 
 

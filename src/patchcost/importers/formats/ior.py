@@ -11,8 +11,9 @@ from patchcost.importers.document import Document
 from patchcost.importers.formats import jobs
 from patchcost.importers.formats.jobs import Part
 from patchcost.importers.formats.rows import figure
-from patchcost.importers.result import Result
+from patchcost.importers.result import Result, remark, unsure
 from patchcost.importers.text.numbers import NUMBER
+from patchcost.model.doubts import Doubt
 from patchcost.model.facts import HOST, KERNEL
 from patchcost.model.run import Measurement, Parameters
 
@@ -90,7 +91,7 @@ def _summarised(
         yield figure(test, "rate", parameters, phase.operations, "ops/s", detail=True)
 
 
-def _result(run: Part, rows: list[Measurement], tests: int, warnings: list[str]) -> Result:
+def _result(run: Part, rows: list[Measurement], tests: int, doubts: list[Doubt]) -> Result:
     if not rows:
         return run.failed("IOR", "stops before its first result")
     began = jobs.ctime(run.word(r'(?:Began|Run began)"? *:(.*)'))
@@ -110,13 +111,13 @@ def _result(run: Part, rows: list[Measurement], tests: int, warnings: list[str])
             **dict(zip((HOST, KERNEL), machine[1:], strict=False)),
         ),
         time=began or ended,
-        warnings=tuple(warnings),
+        doubts=tuple(doubts),
     )
 
 
 def _from_text(run: Part) -> Result:
     measurements: list[Measurement] = []
-    warnings: list[str] = []
+    doubts: list[Doubt] = []
     tests = run.runs(_OPTIONS)
     for position, test in enumerate(tests):
         parameters = _parameters(
@@ -131,11 +132,13 @@ def _from_text(run: Part) -> Result:
             elif rows:
                 measurements += _from_iterations(name, rows, parameters)
                 if summary or len(rows) < planned:
-                    warnings.append(
-                        f"IOR finished {len(rows)} of {planned} {name} iterations, so the value "
-                        "comes from those and not from its summary."
+                    doubts.append(
+                        unsure(
+                            f"IOR finished {len(rows)} of {planned} {name} iterations, so the "
+                            "value comes from those and not from its summary."
+                        )
                     )
-    return _result(run, measurements, len(tests), warnings)
+    return _result(run, measurements, len(tests), doubts)
 
 
 def _size(test: Part, name: str) -> int | None:
@@ -215,8 +218,8 @@ def _from_json(run: Part) -> Result:
             )
         operation = document.convert(row.get("operation"), str)
         measurements += _summarised(operation, phase, count, parameters)
-    warnings = ["The file holds text besides IOR's JSON. The values come from its summary alone."]
+    doubts = [remark("The file holds text besides IOR's JSON, so only its summary was read.")]
     with suppress(ValueError, RecursionError):
         json.loads("[" + re.sub(r"^\}\s*\{$", "},{", document.text, flags=re.MULTILINE) + "]")
-        warnings = []
-    return _result(run, measurements, max(1, len(tests)), warnings)
+        doubts = []
+    return _result(run, measurements, max(1, len(tests)), doubts)

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from patchcost.importers.document import Document
 from patchcost.importers.formats.rows import figure
-from patchcost.importers.result import Result
+from patchcost.importers.result import Result, failure
 from patchcost.importers.text import numbers
 from patchcost.model.facts import TOOL
 from patchcost.model.run import Measurement, Moments, Parameters
@@ -83,7 +83,7 @@ class Part(NamedTuple):
         line = self.document.line_at(self.start)
         return Result(
             measurements=(),
-            warnings=(f"The {tool} run from line {line} {reason}, so it is not counted.",),
+            doubts=(failure(f"The {tool} run from line {line} {reason}, so it is not counted."),),
         )
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from patchcost.importers.document import Document
 from patchcost.importers.formats.rows import figure
-from patchcost.importers.result import Result
+from patchcost.importers.result import Result, unsure
 from patchcost.importers.text import delimited
 from patchcost.model.facts import KERNEL
 from patchcost.model.run import Measurement
@@ -43,7 +43,9 @@ def read(document: Document) -> Iterable[Result]:
             yield Result(
                 measurements=tuple(column),
                 environment={KERNEL: kernel},
-                warnings=() if ended else (f"It ends before {_LAST_TEST}: it may be cut off.",),
+                doubts=()
+                if ended
+                else (unsure(f"It ends before {_LAST_TEST}: it may be cut off."),),
                 stage=kernel if len(kernels) > 1 else "",
             )
 

@@ -56,4 +56,4 @@ def read(document: Document) -> Iterable[Result]:
                     unit,
                 )
             )
-    return repeats.as_runs(rows, warnings=unread_lines(unread))
+    return repeats.as_runs(rows, doubts=unread_lines(unread))

@@ -8,7 +8,8 @@ from patchcost.importers.document import Document
 from patchcost.importers.formats import jobs
 from patchcost.importers.formats.jobs import Part
 from patchcost.importers.formats.rows import figure
-from patchcost.importers.result import Result
+from patchcost.importers.result import Result, left_out
+from patchcost.model.doubts import Doubt
 from patchcost.model.run import Measurement, Parameters
 
 _BANNER = r"# ?OSU (.{1,80}?) Test\b(?: v(\S+))?"
@@ -40,7 +41,7 @@ def read(document: Document) -> Iterator[Result]:
         title = re.sub(r"^MPI[ _]|(?<=.) Latency$", "", banner[1].removeprefix("MPI "))
         test = "-".join(["osu", *re.findall(r"[a-z0-9]+", title.lower())])
         measurements: list[Measurement] = []
-        warnings: list[str] = []
+        doubts: list[Doubt] = []
         for table in run.split(_HEADER):
             datatype = run._replace(end=table.start).last(r"# Datatype: (\w+)")
             parameters = jobs.known(
@@ -48,15 +49,15 @@ def read(document: Document) -> Iterator[Result]:
                 # The default types stay unnamed, as in the releases that do not print them.
                 type=datatype and datatype[1] not in ("MPI_CHAR", "MPI_INT") and datatype[1],
             )
-            measurements += _rows(table, test, parameters, warnings)
+            measurements += _rows(table, test, parameters, doubts)
         yield Result(
             measurements=tuple(measurements),
             environment=jobs.facts("osu", banner[2]),
-            warnings=tuple(warnings),
+            doubts=tuple(doubts),
         )
 
 
-def _rows(table: Part, test: str, common: Parameters, warnings: list[str]) -> Iterator[Measurement]:
+def _rows(table: Part, test: str, common: Parameters, doubts: list[Doubt]) -> Iterator[Measurement]:
     columns = ["".join(name.split()) for name in _COLUMN.findall(table.word(_HEADER))]
     for row in table.matches(r"^[ \t]*(\d[\d.,]*(?:[ \t]+(?:[\d.,]+|-?nan|inf))*)([ \t]+\w+)?$"):
         verdict = (row[2] or "").split()
@@ -64,7 +65,9 @@ def _rows(table: Part, test: str, common: Parameters, warnings: list[str]) -> It
         cut = columns[-1] in _METRICS and table.is_cut(row, 2)
         if cut or not whole or verdict not in ([], ["Pass"]):
             line = table.document.line_at(row.start(1))
-            warnings.append(f"Left out line {line} of {test}: {' '.join(row[0].split())[:60]}")
+            doubts.append(
+                left_out(f"Left out line {line} of {test}: {' '.join(row[0].split())[:60]}")
+            )
             continue
         values = dict(zip(columns, table.numbers(row), strict=False))
         size = values.get("Size", math.nan)

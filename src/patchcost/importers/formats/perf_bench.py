@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from patchcost.importers.document import Document
 from patchcost.importers.formats import repeats
 from patchcost.importers.formats.rows import figure
-from patchcost.importers.result import Result, unread_lines
+from patchcost.importers.result import Result, failure, unread_lines
 from patchcost.model.run import WHOLE_RUN, Measurement, Parameters
 
 _NUMBER = r"(?<![\d.,])(?P<value>\d[\d.,]{0,24})"
@@ -44,7 +44,7 @@ def recognises(document: Document) -> bool:
 def read(document: Document) -> Iterable[Result]:
     heads = list(_START.finditer(document.text))
     rows: list[Measurement] = []
-    warnings, failed = [], []
+    doubts, failed = [], []
     for head, following in zip(heads, [*heads[1:], None], strict=False):
         body = document.text[head.end() : following.start() if following else None]
         line = document.line_at(head.start())
@@ -53,12 +53,14 @@ def read(document: Document) -> Iterable[Result]:
                 rows.append(row)
             else:
                 failed.append(WHOLE_RUN)
-                warnings.append(
-                    f"Left out {head[1]}, from line {line}: it failed, is cut off, or prints no "
-                    "figure that patchcost knows."
+                doubts.append(
+                    failure(
+                        f"Left out {head[1]}, from line {line}: it failed, is cut off, or prints "
+                        "no figure that patchcost knows."
+                    )
                 )
-    warnings += unread_lines(line.number for line in document.lines if _FOREIGN.match(line.text))
-    return repeats.as_runs(rows, warnings=warnings, failed_tests=failed)
+    doubts += unread_lines(line.number for line in document.lines if _FOREIGN.match(line.text))
+    return repeats.as_runs(rows, doubts=doubts, failed_tests=failed)
 
 
 def _functions(body: str) -> Iterator[tuple[str, str]]:

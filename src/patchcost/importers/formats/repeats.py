@@ -6,13 +6,14 @@ from collections.abc import Iterable, Mapping
 from msgspec.structs import replace
 
 from patchcost.importers.result import Result
+from patchcost.model.doubts import Doubt
 from patchcost.model.run import Key, Measurement
 
 
 def as_runs(
     measurements: Iterable[Measurement],
     environment: Mapping[str, str] | None = None,
-    warnings: Iterable[str] = (),
+    doubts: Iterable[Doubt] = (),
     failed_tests: Iterable[str] = (),
 ) -> list[Result]:
     """The first of each measurement goes to the first run, its repeat to the second, and so on."""
@@ -25,5 +26,5 @@ def as_runs(
         counts[row.key] += 1
     facts = {fact: value for fact, value in (environment or {}).items() if value}
     first, *rest = (Result(measurements=tuple(run), environment=facts) for run in runs)
-    doubts, failed = tuple(dict.fromkeys(warnings)), tuple(dict.fromkeys(failed_tests))
-    return [replace(first, warnings=doubts, failed_tests=failed), *rest]
+    failed = tuple(dict.fromkeys(failed_tests))
+    return [replace(first, doubts=tuple(dict.fromkeys(doubts)), failed_tests=failed), *rest]

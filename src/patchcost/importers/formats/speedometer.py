@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from patchcost.importers.document import Document
 from patchcost.importers.formats.rows import OVERALL, figure, score
-from patchcost.importers.result import Result
+from patchcost.importers.result import Result, unsure
 from patchcost.importers.text import delimited
 
 _CSV = re.compile(r'^[ "]{0,9}Name[ "]*([,;\t])[ "]*#1\b', re.MULTILINE | re.IGNORECASE)
@@ -48,7 +48,9 @@ def read(document: Document) -> Iterable[Result]:
         ended = "Mean" in document.text
         yield Result(
             measurements=(score("speedometer", OVERALL, scores, "application"),),
-            warnings=() if ended else ("The Arithmetic Mean line is missing: it may be cut off.",),
+            doubts=()
+            if ended
+            else (unsure("The Arithmetic Mean line is missing: it may be cut off."),),
         )
     else:
         for value in document.json_values:

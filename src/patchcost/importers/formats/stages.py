@@ -4,11 +4,12 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from patchcost.importers import stage_names
 from patchcost.importers.result import Result
+from patchcost.model.doubts import Doubt
 from patchcost.model.run import Measurement
 
 
 def results(
-    by_stage: Mapping[str, Sequence[Measurement]], reading: str, warnings: Iterable[str] = ()
+    by_stage: Mapping[str, Sequence[Measurement]], reading: str, doubts: Iterable[Doubt] = ()
 ) -> list[Result]:
     order = stage_names.ordered(list(by_stage))
     return [
@@ -16,7 +17,7 @@ def results(
             measurements=tuple(by_stage[stage]),
             stage=stage,
             reading=reading,
-            warnings=tuple(warnings) if stage == order[0] else (),
+            doubts=tuple(doubts) if stage == order[0] else (),
         )
         for stage in order
     ]

@@ -6,7 +6,8 @@ from collections.abc import Iterable, Iterator
 from patchcost.importers.document import Document
 from patchcost.importers.formats import disks, repeats
 from patchcost.importers.formats.rows import figure
-from patchcost.importers.result import Result
+from patchcost.importers.result import Result, failure
+from patchcost.model.doubts import Doubt, DoubtKind
 from patchcost.model.facts import TOOL
 from patchcost.model.run import WHOLE_RUN, Kind, Measurement, Parameters
 
@@ -37,27 +38,24 @@ def read(document: Document) -> Iterable[Result]:
     openings = [match.start() for match in _START.finditer(text)]
     starts = openings or list(_starts_of_excerpts(text))
     rows: list[Measurement] = []
-    warnings, failed = [], []
+    doubts, failed = [], []
     for start, end in zip(starts, [*starts[1:], len(text)], strict=True):
         body, line = text[start:end], document.line_at(start)
         if fatal := re.search(r"FATAL: (.{1,200})", body):
-            warnings.append(f"Left out the run from line {line}, which failed: {fatal[1]}")
+            doubts.append(failure(f"Left out the run from line {line}, which failed: {fatal[1]}"))
             failed.append(WHOLE_RUN)
         elif not (_has_its_end(body) or (not openings and _rate(body))):
-            warnings.append(f"Left out the run from line {line}, which is cut off.")
+            doubts.append(failure(f"Left out the run from line {line}, which is cut off."))
             failed.append(WHOLE_RUN)
         elif body.count("total number of events:") > 1:
             raise document.error("Several runs follow, with no Number of threads line each.", line)
         else:
             rows += _rows(body)
             if limit := re.search(r"Target transaction rate: (\d+)", body):
-                warnings.append(
-                    f"sysbench was held to --rate={limit[1]}, so only its latency can show a cost."
-                )
+                held = f"sysbench was held to --rate={limit[1]}, so only latency can show a cost."
+                doubts.append(Doubt(DoubtKind.FIXED_RATE, held))
     version = _VERSION.search(text)
-    return repeats.as_runs(
-        rows, {f"{TOOL}sysbench": version[1] if version else ""}, warnings, failed
-    )
+    return repeats.as_runs(rows, {f"{TOOL}sysbench": version[1] if version else ""}, doubts, failed)
 
 
 def _starts_of_excerpts(text: str) -> Iterator[int]:

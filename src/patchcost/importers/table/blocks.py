@@ -7,9 +7,10 @@ from itertools import pairwise
 from patchcost.importers import stage_names
 from patchcost.importers.document import Document
 from patchcost.importers.formats.unixbench import index as unixbench_index
-from patchcost.importers.result import looks_like_result
+from patchcost.importers.result import looks_like_result, unsure
 from patchcost.importers.table import cells, headers
 from patchcost.importers.table.grid import Row, has_results, is_caption, misfit
+from patchcost.model.doubts import Doubt
 
 
 @dataclass
@@ -18,7 +19,7 @@ class Block:
     # The lines of text above it, the nearest last.
     titles: list[str]
     rows: list[Row] = field(default_factory=list)
-    warnings: list[str] = field(default_factory=list)
+    doubts: list[Doubt] = field(default_factory=list)
 
 
 def split(document: Document, rows: Sequence[Row], unread: list[int]) -> Iterator[Block]:
@@ -65,7 +66,9 @@ def split(document: Document, rows: Sequence[Row], unread: list[int]) -> Iterato
             unread.append(row.line)
     if block and block.rows:
         if titles and rows[-1].line == block.rows[-1].line + 1 and len(block.header.cells) > 1:
-            block.warnings.append(f"Line {rows[-1].line} has no figures. Is the file cut off?")
+            block.doubts.append(
+                unsure(f"Line {rows[-1].line} has no figures. Is the file cut off?")
+            )
         yield block
 
 
@@ -208,7 +211,9 @@ def _add(document: Document, block: Block, row: Row) -> None:
             row.line,
         )
     if len(row.cells) < width and len(row.cells) < _width(block.header):
-        block.warnings.append(f"Line {row.line} has fewer cells than the header. Is it cut off?")
+        block.doubts.append(
+            unsure(f"Line {row.line} has fewer cells than the header. Is it cut off?")
+        )
     if len(row.cells) != width:
         row = row._replace(cells=(row.cells + [""] * width)[:width])
     block.rows.append(row)

@@ -14,6 +14,7 @@ from patchcost.importers.table.headers import Column, Role, Statistic
 from patchcost.importers.table.readings import Place, Reading
 from patchcost.importers.table.series import Series, named
 from patchcost.model import units
+from patchcost.model.doubts import Doubt
 
 _SNIFFED_ROWS = 200
 _TIMESTAMP = re.compile(r"\d{4}-\d\d-\d\d|\d\d?[./]\d\d?[./]\d{4}")
@@ -26,7 +27,11 @@ _STATISTICS: dict[str, Statistic] = {
     "sd": "deviation",
     "n": "count",
 }
-_ROLES: dict[str, Role] = {"ignore": "ignored", **dict.fromkeys(_STATISTICS, "value")}
+_ROLES: dict[str, Role] = {
+    "ignore": "ignored",
+    "time": "ignored",
+    **dict.fromkeys(_STATISTICS, "value"),
+}
 _ROLES |= {
     role: role for role in ("stage", "test", "metric", "parameter", "repeat", "host", "unit")
 }
@@ -36,7 +41,7 @@ class Layout(NamedTuple):
     columns: list[Column]
     reading: Reading
     series: list[Series]
-    warnings: list[str]
+    doubts: list[Doubt]
 
     def places(self, *roles: Role) -> list[int]:
         return [column.place for column in _of(self.columns, *roles)]
@@ -56,7 +61,7 @@ def layout(document: Document, block: Block) -> Layout:
     step = len(block.rows) // _SNIFFED_ROWS + 1
     rows = [*block.rows[:_SNIFFED_ROWS], *block.rows[_SNIFFED_ROWS :: step | 1]]
     columns = [
-        _column(document, place, title, [row.cells[place] for row in rows])
+        column_of(document, place, title, [row.cells[place] for row in rows])
         for place, title in enumerate(block.header.cells)
     ]
     _find_figures(columns)
@@ -65,19 +70,19 @@ def layout(document: Document, block: Block) -> Layout:
     except readings.AmbiguousError as error:
         raise document.error(str(error), block.header.line) from None
     _apply(reading, columns)
-    warnings = derived.find(columns)
+    doubts = derived.find(columns)
     _find_settings(columns)
     _find_labels(columns)
     _find_names(columns)
     series = named(_of(columns, "value"), has_stage_column=reading.column is not None)
-    return Layout(columns, reading, series, warnings)
+    return Layout(columns, reading, series, doubts)
 
 
 def _of(columns: Sequence[Column], *roles: Role) -> list[Column]:
     return [column for column in columns if column.role in roles]
 
 
-def _column(document: Document, place: int, title: str, column_cells: list[str]) -> Column:
+def column_of(document: Document, place: int, title: str, column_cells: list[str]) -> Column:
     column = Column(place, headers.parse(title), column_cells)
     chosen = {name.casefold(): role for name, role in document.hints.columns.items()}
     if role := chosen.get(title.casefold()) or chosen.get(str(place + 1)):

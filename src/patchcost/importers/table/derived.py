@@ -6,9 +6,11 @@ from itertools import permutations
 from typing import Literal, TypeAlias
 
 from patchcost.importers import stage_names
+from patchcost.importers.result import remark, unsure
 from patchcost.importers.table import cells
 from patchcost.importers.table.headers import Column
 from patchcost.importers.text import numbers
+from patchcost.model.doubts import Doubt
 
 _ROWS, _MOST_COLUMNS = 30, 12
 _APART, _LITTLE = 3, 0.005
@@ -28,9 +30,9 @@ _FORMULAS: tuple[Callable[[float, float], float], ...] = (
 )
 
 
-def find(columns: Sequence[Column]) -> list[str]:
+def find(columns: Sequence[Column]) -> list[Doubt]:
     """Gives the computed columns their role, and warns of those known only by their figures."""
-    roles, warnings = {column.role for column in columns}, []
+    roles, doubts = {column.role for column in columns}, []
     for column in (column for column in columns if column.role == "derived"):
         # `after change` is a stage, and `overhead (ns)` may be all that was measured.
         name, has_unit = column.header.name, column.header.unit not in ("", "%") or "unit" in roles
@@ -51,8 +53,9 @@ def find(columns: Sequence[Column]) -> list[str]:
             left = [other.cells for other in others if other.place < column.place]
             if how := _follows_from(column.cells, left):
                 column.role = "derived" if how == "surely" else "value"
-                warnings.append(f"The column {header.text!r} {_VERDICTS[how]}")
-    return warnings
+                text = f"The column {header.text!r} {_VERDICTS[how]}"
+                doubts.append(remark(text) if how == "surely" else unsure(text))
+    return doubts
 
 
 def _names_two(header: str, others: Sequence[Column]) -> bool:

@@ -10,11 +10,12 @@ from patchcost.importers import stage_names
 from patchcost.importers.document import Document
 from patchcost.importers.formats.unixbench import index as unixbench_index
 from patchcost.importers.formats.unixbench import tabled
-from patchcost.importers.result import Result
+from patchcost.importers.result import Result, left_out, remark, unsure
 from patchcost.importers.table import direction
-from patchcost.importers.table.samples import MAX_STAGES, Gathered, Values, left_out
+from patchcost.importers.table.samples import MAX_STAGES, Gathered, Values, omission
 from patchcost.importers.table.subjects import Subject
 from patchcost.model import units
+from patchcost.model.doubts import Doubt
 from patchcost.model.run import Better, Kind, Measurement, describe
 
 _KINDS: dict[str, Kind] = {"application": "application", "synthetic": "synthetic"}
@@ -47,57 +48,54 @@ def results(gathered: Gathered) -> Iterator[Result]:
                 f"Every result of the stage {stage} failed. Measure it again, or remove it.", line
             )
     directions = _directions(document, values)
-    warnings = (*dict.fromkeys(gathered.warnings), *gathered.doubts(), *_unlike(values))
-    if empty := [stage for stage in dict.fromkeys(gathered.stages) if stage not in filled]:
-        warnings += (f"The stage {empty[0]} has no figures, and was left out.",) * bool(filled)
+    doubts = [*gathered.all_doubts(), *_unlike(values)]
+    if filled and (empty := [stage for stage in gathered.stages if stage not in filled]):
+        doubts.append(left_out(f"The stage {empty[0]} has no figures, and was left out."))
     if (rest := document.hints.better.get("")) and rest not in directions.values():
-        warnings += (
-            f"--better {rest} changed nothing, since the table or its units say otherwise. "
-            f"--better NAME={rest} overrides them.",
+        doubts.append(
+            unsure(
+                f"--better {rest} changed nothing, since the table or its units say otherwise. "
+                f"--better NAME={rest} overrides them."
+            )
         )
     runs: dict[_Run, list[Measurement]] = {}
     for subject, figures in values.items():
         for run, measurement in _measurements(subject, figures, directions[subject]):
             runs.setdefault((subject.stage, subject.facts, run), []).append(measurement)
     if not runs:
-        yield Result(
-            measurements=(),
-            warnings=(
-                *warnings,
-                *left_out("A failed result", [*chain(*gathered.failed.values())]),
-                _NO_FIGURES,
-            ),
-        )
+        reasons = [*omission("A failed result", [*chain(*gathered.failed.values())]), _NO_FIGURES]
+        yield Result(measurements=(), doubts=(*doubts, *map(unsure, reasons)))
     measured = {(stage, facts) for stage, facts, _ in runs}
     reading = ", and ".join([*gathered.readings][:2])
     if len(stages) > 1 and not gathered.has_stages:
         reading += ", and the stages in the captions"
     order = stage_names.ordered(stages, gathered.stage_header)
     for (stage, facts, _), members in sorted(runs.items(), key=lambda r: order.index(r[0][0])):
-        members, doubts = tabled.with_index(members)
+        members, own = tabled.with_index(members)
         of_stage = [subject for subject in gathered.failed if subject.stage == stage]
         ours = [s for s in of_stage if s.facts == facts or (stage, s.facts) not in measured]
         failed = {subject: gathered.failed.pop(subject) for subject in ours}
-        doubts += left_out("A failed result", [line for lines in failed.values() for line in lines])
+        own += map(remark, omission("A failed result", [*chain(*failed.values())]))
         names = (describe(s.test or s.metric or "value", dict(s.parameters)) for s in failed)
         yield Result(
             measurements=tuple(members),
             environment=dict(facts),
-            warnings=(*warnings, *doubts),
+            doubts=(*doubts, *own),
             stage=stage,
             reading=reading,
             failed_tests=tuple(dict.fromkeys(names)),
+            assumes_decimal_point=gathered.assumes_decimal_point,
         )
-        warnings = ()  # They are about the file, so once is enough.
+        doubts = []  # They are about the file, so once is enough.
 
 
-def _unlike(values: Mapping[Subject, Values]) -> Iterator[str]:
+def _unlike(values: Mapping[Subject, Values]) -> Iterator[Doubt]:
     """Rows that differ by a column that was not understood look like wild repeats."""
     for subject, figures in values.items():
         if sum(map(len, figures.samples.values())) <= _FEW_SAMPLES:
             samples = [sample for run in figures.samples.values() for sample in run if sample > 0]
             if samples and max(samples) >= _WIDEST_REPEATS * min(samples):
-                yield (
+                yield unsure(
                     f"The figures of {subject.test or 'the table'} from line {figures.line} on "
                     f"were taken for repeats, but run from {min(samples):g} to {max(samples):g}. "
                     "If they are different tests, name each in a column test."

@@ -8,7 +8,7 @@ from itertools import takewhile
 from patchcost.importers import stage_names
 from patchcost.importers.document import Document
 from patchcost.importers.hints import Decimal
-from patchcost.importers.result import unread_lines
+from patchcost.importers.result import left_out, remark, unread_lines, unsure
 from patchcost.importers.table import cells, columns, commas, headers, outcomes, points
 from patchcost.importers.table.blocks import Block
 from patchcost.importers.table.columns import Layout
@@ -25,6 +25,7 @@ from patchcost.importers.table.subjects import (
     is_summary,
 )
 from patchcost.model import units
+from patchcost.model.doubts import Doubt
 from patchcost.model.run import Better, Moments
 
 MAX_STAGES = 100
@@ -51,7 +52,7 @@ class Gathered:
     def __init__(self, document: Document, unread: Sequence[int]) -> None:
         self.document = document
         self.values: dict[Subject, Values] = {}
-        self.warnings = unread_lines(unread)
+        self.doubts = unread_lines(unread)
         # How each table was read, in words.
         self.readings: dict[str, None] = {}
         self.has_stages = False
@@ -65,19 +66,21 @@ class Gathered:
         self.failed_stages: dict[str, int] = {}
         # The header of the column that names the stages, which says what `on` is of.
         self.stage_header = ""
-        self._doubts: dict[str, str] = {}
+        self.assumes_decimal_point = False
+        self._once: dict[str, Doubt] = {}
 
     def add(self, block: Block) -> None:
         layout = columns.layout(self.document, block)
-        self.warnings += [*block.warnings[:1], *layout.warnings]
+        self.doubts += [*block.doubts[:1], *layout.doubts]
         groups = series_groups(layout.series)
         self.has_stages |= layout.reading.place is not Place.CAPTION
         self.readings[_in_words(layout, groups)] = None
         for metric in dict.fromkeys(group[0].metric for group in groups):
             places = [group[0].place for group in groups if group[0].metric == metric]
             commas.check(self.document, block.header, block.rows, places)
-        decimal, doubts = _decimal(self.document, block, layout)
-        self.warnings += doubts
+        decimal, remarks = _decimal(self.document, block, layout)
+        self.doubts += map(remark, remarks)
+        self.assumes_decimal_point |= decimal is None
         for place in layout.places("stage"):
             self.stage_header = layout.columns[place].header.text
         verdicts = {place: layout.columns[place].header.text for place in layout.places("outcome")}
@@ -100,7 +103,9 @@ class Gathered:
         for row in block.rows:
             if is_summary(row, describing, repeats, metrics) or (summed and closes_summary(row)):
                 if not summed and any(row.cells[place] for place in layout.places("test")):
-                    self.warnings.append(f"Line {row.line} sums up other rows, and was left out.")
+                    self.doubts.append(
+                        remark(f"Line {row.line} sums up other rows, and was left out.")
+                    )
                 summed = True
                 continue
             if any(headers.is_derived(row.cells[place]) for place in stages) or any(
@@ -129,14 +134,14 @@ class Gathered:
                 else:
                     self._take(row, group, described, run, decimal)
 
-    def doubts(self) -> list[str]:
-        strays = left_out("A row that is no stage and no numbered repeat", self._strays)
-        return [*self._doubts.values(), *strays]
+    def all_doubts(self) -> list[Doubt]:
+        strays = omission("A row that is no stage and no numbered repeat", self._strays)
+        return [*dict.fromkeys(self.doubts), *self._once.values(), *map(left_out, strays)]
 
     def _says_failed(self, header: str, cell: str) -> bool:
         failed = outcomes.failed(header, cell)
         if failed is None and not cells.is_absent(cell):
-            self._doubts.setdefault(header, outcomes.unclear(header, cell))
+            self._once.setdefault(header, unsure(outcomes.unclear(header, cell)))
         return bool(failed)
 
     def _fail(self, row: Row, described: Description) -> None:
@@ -177,7 +182,7 @@ class Gathered:
                     )
                 continue
             if figure.twofold:
-                self._doubts.setdefault("clock", cells.TWOFOLD.format(text))
+                self._once.setdefault("clock", remark(cells.TWOFOLD.format(text)))
             number = self.document.number(figure.number, row.line, decimal)
             if series is group[0]:
                 statistics["value"], unit = number, figure.unit or unit
@@ -230,12 +235,12 @@ class Gathered:
             )
             values.moments.append(moments)
             return
-        if len(statistics) > 1 and count != 1 and _INCOMPLETE not in self.warnings:
-            self.warnings.append(_INCOMPLETE)
+        if len(statistics) > 1 and count != 1 and _INCOMPLETE not in self.doubts:
+            self.doubts.append(_INCOMPLETE)
         values.samples.setdefault(run, []).append(statistics["value"] * scale)
 
 
-_INCOMPLETE = (
+_INCOMPLETE = remark(
     "An interval needs a mean's deviation and its count (columns sd and n). Where one is missing, "
     "the mean counts as a single value."
 )
@@ -261,7 +266,7 @@ def _in_words(layout: Layout, groups: Sequence[Sequence[Series]]) -> str:
     return words + f" (not used, as derived figures or remarks: {', '.join(unused)})" * bool(unused)
 
 
-def left_out(what: str, lines: Sequence[int]) -> list[str]:
+def omission(what: str, lines: Sequence[int]) -> list[str]:
     more = f" and {len(set(lines)) - 1} more" if len(set(lines)) > 1 else ""
     return [f"{what} was left out in line {min(lines)}{more}."] if lines else []
 

@@ -16,7 +16,7 @@ from patchcost.importers.result import Result, guarded
 from patchcost.importers.text import numbers
 from patchcost.measure.samplers.sampler import Bench, SkippedError, one_sample
 from patchcost.model import facts, terms
-from patchcost.model.doubts import DoubtKind
+from patchcost.model.doubts import ABOUT_ONE_TEST, DoubtKind
 from patchcost.model.run import Key, Measurement
 from patchcost.workloads.custom.definition import Metric
 from patchcost.workloads.workload import Workload
@@ -149,14 +149,14 @@ def as_one_test(workload: Workload, figures: Sequence[Measurement]) -> list[Meas
 
 
 def note_results(test: str, results: Sequence[Result], bench: Bench) -> None:
-    """Passes the tools' versions and the importer's warnings on to the run."""
+    """Passes the tools' versions and the importer's doubts on to the run."""
     for result in results:
         for fact, value in result.environment.items():
             if fact.startswith(facts.TOOL):
                 bench.facts.setdefault(fact, value)
-        for warning in result.warnings:
-            # An importer's warnings have no kinds, so the whole text is the subject.
-            bench.warn(DoubtKind.READING, f"{test}: {warning}", f"{test}: {warning}")
+        for doubt in result.doubts:
+            text = f"{test}: {doubt.text}"
+            bench.warn(doubt.kind, text, doubt.subject if doubt.kind in ABOUT_ONE_TEST else text)
 
 
 def printed(file: Path) -> Document:

@@ -13,8 +13,9 @@ from msgspec.structs import replace
 
 from patchcost.importers.formats import disks, repeats
 from patchcost.importers.formats.disks import Figure
-from patchcost.importers.result import Result
+from patchcost.importers.result import Result, failure, remark
 from patchcost.model import units
+from patchcost.model.doubts import Doubt, DoubtKind
 from patchcost.model.facts import HOST, TOOL
 from patchcost.model.run import WHOLE_RUN, Measurement, Parameters
 
@@ -57,7 +58,7 @@ class Report(Struct, kw_only=True):
     version: str = ""
     host: str = ""
     time: datetime | None = None
-    warnings: list[str] = field(default_factory=list)
+    doubts: list[Doubt] = field(default_factory=list)
     failed: bool = False
 
 
@@ -79,7 +80,7 @@ def results(reports: Iterable[Report]) -> Iterator[Result]:
             HOST: report.host,
             "io_engine": "" if "" in engines else ", ".join(sorted(engines)),
         }
-        for run in repeats.as_runs(rows, environment, report.warnings, [WHOLE_RUN] * report.failed):
+        for run in repeats.as_runs(rows, environment, report.doubts, [WHOLE_RUN] * report.failed):
             yield replace(run, time=report.time)
 
 
@@ -88,24 +89,25 @@ def _successful_jobs(report: Report) -> Report:
     clones: dict[tuple[str, int, Setup], list[Job]] = {}
     for job in report.jobs:
         clones.setdefault((job.name, job.group, job.setup), []).append(job)
-    warnings = list(report.warnings)
+    doubts = list(report.doubts)
     report = replace(report, failed=any(job.fault for job in report.jobs))
     succeeded = []
     for (name, _, setup), threads in clones.items():
         if fault := next((job.fault for job in threads if job.fault), ""):
-            warnings.append(f"Left out the job {name}: {fault}.")
+            doubts.append(failure(f"Left out the job {name}: {fault}."))
         elif any(job.figures for job in threads):
             succeeded.append(_merged(threads))
             if limit := threads[0].limit:
-                warnings.append(
-                    f"The job {name} was held to {limit}, so only its latency can show a cost."
-                )
+                text = f"The job {name} was held to {limit}, so only its latency can show a cost."
+                doubts.append(Doubt(DoubtKind.FIXED_RATE, text))
             if setup.engine in _SYNCHRONOUS and (setup.depth or 1) > 1:
-                warnings.append(
-                    f"The {setup.engine} engine waits for each request, so the true depth of "
-                    f"{name} was 1, not {setup.depth}."
+                doubts.append(
+                    remark(
+                        f"The {setup.engine} engine waits for each request, so the true depth of "
+                        f"{name} was 1, not {setup.depth}."
+                    )
                 )
-    return replace(report, jobs=succeeded, warnings=warnings)
+    return replace(report, jobs=succeeded, doubts=doubts)
 
 
 def _signature(job: Job) -> object:

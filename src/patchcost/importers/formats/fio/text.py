@@ -8,6 +8,7 @@ from patchcost.importers.document import Document
 from patchcost.importers.formats import disks
 from patchcost.importers.formats.disks import Figure
 from patchcost.importers.formats.fio.jobs import Job, Report, Setup
+from patchcost.importers.result import unsure
 
 _NUMBER = r"\d{1,20}(?:[.,]\d{1,20})?"
 # A mailer may have wrapped a line at any space.
@@ -74,7 +75,9 @@ def _closed(report: Report, ended: bool, setups: dict[int, dict[str, Setup | Non
         if job.group in mixed_groups and entries[job.group] == 1 and job.threads != 1:
             job.setup = Setup()
     if not (ended and report.jobs):
-        report.warnings.append("fio's output ends before its Run status lines: it is cut off.")
+        report.doubts.append(
+            unsure("fio's output ends before its Run status lines: it is cut off.")
+        )
     return report
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from patchcost.importers.document import Document
 from patchcost.importers.formats import repeats
 from patchcost.importers.formats.lmbench.summary import row
-from patchcost.importers.result import Result
+from patchcost.importers.result import Result, unsure
 from patchcost.model.facts import HOST, KERNEL
 from patchcost.model.run import Measurement
 
@@ -60,8 +60,8 @@ def read(document: Document) -> Iterable[Result]:
     environment = dict(zip((HOST, KERNEL), systems.pop(), strict=True)) if systems else {}
     # A whole results file opens and closes with lines in brackets.
     cut = "[lmbench" in document.text and not document.text.rstrip().endswith("]")
-    warnings = ["The results file lacks its closing date: it is cut off."] if cut else []
-    return repeats.as_runs(_rows(document), environment, warnings)
+    doubts = [unsure("The results file lacks its closing date: it is cut off.")] if cut else []
+    return repeats.as_runs(_rows(document), environment, doubts)
 
 
 def _rows(document: Document) -> Iterator[Measurement]:

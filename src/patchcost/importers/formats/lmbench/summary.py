@@ -6,10 +6,11 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from patchcost.importers.document import Document
 from patchcost.importers.formats.rows import figure
-from patchcost.importers.result import Result
+from patchcost.importers.result import Result, remark, unsure
 from patchcost.importers.text.decoding import Line
 from patchcost.model.facts import HOST, KERNEL
 from patchcost.model.run import Measurement
+from patchcost.model.words import listed
 
 
 def _prefixed(prefix: str, names: str) -> list[str]:
@@ -92,23 +93,27 @@ def read(document: Document) -> Iterable[Result]:
     systems, hosts = ({run[part] for run in runs} for part in (1, 0))
     for run, rows in runs.items():
         host, system, earlier = run
-        warnings = []
+        doubts = []
         if earlier and len(system) == _SYSTEM_WIDTH:
-            warnings.append(
-                f"The rows of {system} are taken for repeats, but the summary cuts names short. "
-                "If they are different kernels, compare the raw results files."
+            doubts.append(
+                unsure(
+                    f"The rows of {system} are taken for repeats, but the summary cuts names "
+                    "short. If they are different kernels, compare the raw results files."
+                )
             )
         if run in coarse:
-            warnings.append(
-                f"The summary keeps two digits or fewer of {', '.join(coarse[run][:5])}"
-                f"{' and more' if coarse[run][5:] else ''}. The raw results files keep them all."
+            doubts.append(
+                remark(
+                    f"The summary keeps two digits or fewer of {listed(coarse[run])}. "
+                    "The raw results files keep them all."
+                )
             )
         if not ended:
-            warnings.append("The summary lacks its last table: it may be cut off.")
+            doubts.append(unsure("The summary lacks its last table: it may be cut off."))
         yield Result(
             measurements=tuple(rows),
             environment={HOST: host, KERNEL: system},
-            warnings=tuple(warnings),
+            doubts=tuple(doubts),
             stage=system if len(systems) > 1 else host if len(hosts) > 1 else "",
         )
 

@@ -6,7 +6,7 @@ from patchcost.importers.document import Document
 from patchcost.importers.formats import fields, repeats
 from patchcost.importers.formats.fields import DECIMAL
 from patchcost.importers.formats.load import rows
-from patchcost.importers.result import Result
+from patchcost.importers.result import Result, unsure
 from patchcost.model.run import WHOLE_RUN, Measurement, Parameters
 
 _LINES = fields.pattern(
@@ -38,21 +38,23 @@ def read(document: Document) -> Iterable[Result]:
     reports = list(fields.reports(document, _LINES, opening="banner"))
     several_paths = len({report.fields.get("path") for report in reports} - {None}) > 1
     measured: list[Measurement] = []
-    warnings, failed = [], []
+    doubts, failed = [], []
     for report in reports:
         if "rate" not in report.fields:
-            warnings.append(report.cut_off)
+            doubts.append(report.cut_off)
             continue
         errors = sum(map(report.number, ("connect", "receive", "exceptions", "refused")))
         if errors:
-            warnings.append(rows.errors_warning("ab", errors, report.number("requests")))
+            doubts.append(rows.errors_warning("ab", errors, report.number("requests")))
         if not rows.mostly_served(errors, report.number("requests")):
             failed.append(WHOLE_RUN)
             continue
         if report.number("length"):
-            warnings.append(
-                "ab got pages of several lengths. If the page is dynamic, add -l; if not, the "
-                "server cut some short."
+            doubts.append(
+                unsure(
+                    "ab got pages of several lengths. If the page is dynamic, add -l; if not, the "
+                    "server cut some short."
+                )
             )
         latencies = {
             rows.MEAN: report.number("mean"),
@@ -64,7 +66,7 @@ def read(document: Document) -> Iterable[Result]:
             settings["keep_alive"] = "on"
         rate = report.number("rate")
         measured += rows.served("apachebench", settings, rate, rows.REQUESTS, latencies)
-    return repeats.as_runs(measured, warnings=warnings, failed_tests=failed)
+    return repeats.as_runs(measured, doubts=doubts, failed_tests=failed)
 
 
 def _percentile(report: fields.Report, name: str) -> float:

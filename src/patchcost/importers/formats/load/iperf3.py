@@ -9,8 +9,9 @@ from patchcost.importers.document import Document
 from patchcost.importers.formats import repeats
 from patchcost.importers.formats.fields import DECIMAL
 from patchcost.importers.formats.rows import figure
-from patchcost.importers.result import Result
-from patchcost.model.run import Measurement, Parameters
+from patchcost.importers.result import Result, failure
+from patchcost.model.doubts import Doubt, DoubtKind
+from patchcost.model.run import Measurement, Parameters, describe
 
 _SUMMARY = re.compile(
     rf"\[ *(?P<stream>\d{{1,4}}|SUM)](?:\[(?P<role>[TR]X)-[CS]])?\s+[\d.]+-[\d.]+\s+sec\s+"
@@ -71,10 +72,10 @@ def _is_json(document: Document) -> bool:
 
 def read(document: Document) -> Iterable[Result]:
     measured: list[Measurement] = []
-    warnings = []
+    doubts = []
     for flow in _from_json(document) if _is_json(document) else _from_text(document):
         if isinstance(flow, str):
-            warnings.append(flow)
+            doubts.append(failure(flow))
             continue
         settings: Parameters = {"streams": flow.streams} if flow.streams > 1 else {}
         if flow.direction:
@@ -82,8 +83,8 @@ def read(document: Document) -> Iterable[Result]:
         test = "iperf3-udp" if flow.udp else "iperf3-tcp"
         measured.append(figure(test, "bandwidth", settings, flow.bits_per_second / 1e6, "Mbit/s"))
         if flow.held:
-            warnings.append(_HELD)
-    return repeats.as_runs(measured, warnings=warnings)
+            doubts.append(Doubt(DoubtKind.FIXED_RATE, _HELD, describe(test, settings)))
+    return repeats.as_runs(measured, doubts=doubts)
 
 
 def _from_json(document: Document) -> Iterator[_Flow | str]:

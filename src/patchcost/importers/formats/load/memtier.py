@@ -7,7 +7,7 @@ from typing import Any
 from patchcost.importers.document import Document
 from patchcost.importers.formats import repeats
 from patchcost.importers.formats.load import rows
-from patchcost.importers.result import Result
+from patchcost.importers.result import Result, failure
 from patchcost.model.run import Measurement, Parameters
 
 _TEST = "memtier"
@@ -43,18 +43,20 @@ def read(document: Document) -> Iterable[Result]:
             document.line_at(error.start()),
         )
     measured: list[Measurement] = []
-    warnings = []
+    doubts = []
     for settings, table in _from_json(document) if _is_json(document) else _from_text(document):
         used = {name: row for name, row in table.items() if row.get("Ops/sec")}
         totals = used.pop("Totals", None)
         if not totals:
-            warnings.append("Left out a table of memtier_benchmark that is cut off before Totals.")
+            doubts.append(
+                failure("Left out a table of memtier_benchmark that is cut off before Totals.")
+            )
             continue
         latencies = {_LATENCIES[name]: totals[name] for name in totals if name in _LATENCIES}
         # The mix of commands is fixed, so the rate of each only repeats the total.
         commands: Parameters = {"commands": "+".join(used).lower()} if used else {}
         measured += rows.served(_TEST, settings | commands, totals["Ops/sec"], "ops/s", latencies)
-    return repeats.as_runs(measured, warnings=warnings)
+    return repeats.as_runs(measured, doubts=doubts)
 
 
 _Table = dict[str, dict[str, float]]

@@ -7,7 +7,8 @@ from patchcost.importers.document import Document
 from patchcost.importers.formats import fields, repeats
 from patchcost.importers.formats.fields import DECIMAL
 from patchcost.importers.formats.load import rows
-from patchcost.importers.result import Result
+from patchcost.importers.result import Result, remark
+from patchcost.model.doubts import Doubt, DoubtKind
 from patchcost.model.facts import TOOL
 from patchcost.model.run import Measurement
 
@@ -33,6 +34,7 @@ _ABORTED = re.compile(r"Run was aborted|[Cc]lient \d+ (?:script \d+ )?aborted")
 _LOGGED = re.compile(r"^\d{1,6} \d{1,12} (\d{1,12}) \d{1,3} \d{10} \d{1,6}(?: \d+)*$", re.MULTILINE)
 _BUILT_IN = {"TPC-B": "tpcb-like", "select only": "select-only", "simple update": "simple-update"}
 _FEWEST_FOR_A_TAIL = 100
+_FAILED = "Some of pgbench's transactions failed. Its rate leaves them out."
 _NO_RATE = "The lines of tps are missing, so the result is the mean latency."
 
 
@@ -53,16 +55,21 @@ def read(document: Document) -> Iterable[Result]:
     measured: list[Measurement] = []
     # A paste may keep only the latencies. If another run has a rate, one without is cut off.
     has_rates = any(map(_rate, reports))
-    warnings, version = [] if has_rates else [_NO_RATE], ""
+    doubts, version = [] if has_rates else [remark(_NO_RATE)], ""
     for report, milliseconds in zip(reports, logged, strict=True):
         version = report.fields.get("version", version)
         rate = _rate(report)
         ended = sum(map(report.number, ("done", "failed", "skipped")))
         if not (rate if has_rates else report.number("latency")) or ended < report.number("asked"):
-            warnings.append(report.cut_off)
+            doubts.append(report.cut_off)
             continue
         if report.number("failed"):
-            warnings.append("Some of pgbench's transactions failed. Its rate leaves them out.")
+            doubts.append(
+                Doubt(
+                    DoubtKind.FAILED_WORK,
+                    _FAILED,
+                )
+            )
         latencies = {rows.MEAN: report.number("latency")} | _percentiles(milliseconds)
         settings = report.settings("clients", "scale", "mode")
         if settings.get("mode") == "simple":
@@ -71,7 +78,7 @@ def read(document: Document) -> Iterable[Result]:
         measured += rows.served(
             test, settings, rate, "tps", latencies, held="held" in report.fields
         )
-    return repeats.as_runs(measured, {f"{TOOL}pgbench": version}, warnings)
+    return repeats.as_runs(measured, {f"{TOOL}pgbench": version}, doubts)
 
 
 def _rate(report: fields.Report) -> float | None:

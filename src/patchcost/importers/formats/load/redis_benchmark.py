@@ -74,10 +74,10 @@ def read(document: Document) -> Iterable[Result]:
         for title, rate, median in _QUIET.findall(document.text)
     ]
     tests += _from_csv(document)
-    warnings = []
+    doubts = []
     for report in fields.reports(document, _LINES, opening="title"):
         if "rate" not in report.fields:
-            warnings.append(report.cut_off)
+            doubts.append(report.cut_off)
             continue
         names = {rows.MEAN: "mean", rows.MEDIAN: "p50", rows.TAIL: "p99"}
         latencies = {metric: report.number(name) for metric, name in names.items()}
@@ -95,7 +95,7 @@ def read(document: Document) -> Iterable[Result]:
             test.milliseconds,
         )
     ]
-    return repeats.as_runs(measured, warnings=warnings)
+    return repeats.as_runs(measured, doubts=doubts)
 
 
 def _name(title: str) -> str:

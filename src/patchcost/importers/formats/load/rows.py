@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 
 from patchcost.importers.formats.rows import figure
+from patchcost.importers.result import failure, remark
+from patchcost.model.doubts import Doubt
 from patchcost.model.run import Measurement, Parameters
 
 REQUESTS = "req/s"
@@ -35,11 +37,11 @@ def mostly_served(errors: float, requests: float) -> bool:
     return errors <= _MOST_ERRORS * requests
 
 
-def errors_warning(tool: str, errors: float, requests: float) -> str:
+def errors_warning(tool: str, errors: float, requests: float) -> Doubt:
     """It has no count where the run is kept, so that many rounds give one warning."""
     if mostly_served(errors, requests):
-        return f"Some requests of {tool} failed, though no more than {_MOST_ERRORS:.0%}."
-    return (
+        return remark(f"Some requests of {tool} failed, though no more than {_MOST_ERRORS:.0%}.")
+    return failure(
         f"Left out a run of {tool} in which {errors:,.0f} of {requests:,.0f} requests failed, "
         "since it timed errors. Check the address and the server's log."
     )

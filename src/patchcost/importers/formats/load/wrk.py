@@ -8,9 +8,11 @@ from patchcost.importers.formats import fields, repeats
 from patchcost.importers.formats.fields import DECIMAL
 from patchcost.importers.formats.load import rows
 from patchcost.importers.result import Result
+from patchcost.model.doubts import Doubt, DoubtKind
 from patchcost.model.run import WHOLE_RUN, Measurement, Parameters
 
 _MILLISECONDS = {"us": 1e-3, "ms": 1.0, "s": 1e3, "m": 6e4}
+_LATE = "Some requests outlasted wrk's --timeout. Its latencies omit them."
 _TIME = rf"{DECIMAL}(?:us|ms|s|m)\b"
 _LINES = fields.pattern(
     r"Running \w{1,9} test @ (?P<url>\S{1,2000})",
@@ -37,29 +39,34 @@ def read(document: Document) -> Iterable[Result]:
     # Two stages may well have two addresses, but several paths in one file are several tests.
     paths = [re.sub(r"^\w+://[^/]*/?", "/", report.fields.get("url", "")) for report in reports]
     measured: list[Measurement] = []
-    warnings, failed = [], []
+    doubts, failed = [], []
     for report, path in zip(reports, paths, strict=True):
         if "uncorrected" in report.fields:
             raise document.error("It has two sets of latencies. Run wrk2 without -U.", report.line)
         if "rate" not in report.fields:
-            warnings.append(report.cut_off)
+            doubts.append(report.cut_off)
             continue
         broken = sum(map(int, re.findall(r"\d+", report.fields.get("socket", ""))))
         errors, requests = report.number("refused") + broken, report.number("requests") + broken
         if errors:
-            warnings.append(rows.errors_warning("wrk", errors, requests))
+            doubts.append(rows.errors_warning("wrk", errors, requests))
         if not rows.mostly_served(errors, requests):
             failed.append(WHOLE_RUN)
             continue
         if report.number("late"):
-            warnings.append("Some requests outlasted wrk's --timeout. Its latencies omit them.")
+            doubts.append(
+                Doubt(
+                    DoubtKind.FAILED_WORK,
+                    _LATE,
+                )
+            )
         names = {rows.MEAN: "mean", rows.MEDIAN: "p50", rows.TAIL: "p99"}
         latencies = {metric: _time(report.fields.get(name)) for metric, name in names.items()}
         page: Parameters = {"path": path} if len(set(paths) - {""}) > 1 else {}
         settings, rate = report.settings("clients") | page, report.number("rate")
         held = "held" in report.fields
         measured += rows.served("wrk", settings, rate, rows.REQUESTS, latencies, held=held)
-    return repeats.as_runs(measured, warnings=warnings, failed_tests=failed)
+    return repeats.as_runs(measured, doubts=doubts, failed_tests=failed)
 
 
 def _time(text: str | None) -> float:

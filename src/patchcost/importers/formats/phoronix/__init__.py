@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from patchcost.importers.document import Document
 from patchcost.importers.formats.phoronix import csv, kinds, xml
 from patchcost.importers.formats.phoronix.outcome import Outcome
-from patchcost.importers.result import Result
+from patchcost.importers.result import Result, failure
 from patchcost.model import units
 from patchcost.model.run import Measurement, Parameters
 
@@ -35,12 +35,10 @@ def read(document: Document) -> Iterable[Result]:
                 rows.append(_row(outcome, parameters, samples))
             elif system in outcome.samples:
                 failed.append(outcome.name)
-        more = f" and {len(failed) - 3} more" if failed[3:] else ""
-        warning = f"These tests of {system!r} failed: {'; '.join(failed[:3])}{more}."
         yield Result(
             measurements=tuple(rows),
             environment=environment,
-            warnings=(warning,) if failed else (),
+            doubts=tuple(failure(f"{test} failed on {system!r}.", test) for test in failed),
             failed_tests=tuple(failed),
             stage=system if len(systems) > 1 else "",
         )

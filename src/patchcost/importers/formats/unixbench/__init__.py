@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import chain
 
 from msgspec.structs import replace
 
@@ -10,12 +11,17 @@ from patchcost.importers.document import Document
 from patchcost.importers.formats.unixbench import index as index
 from patchcost.importers.formats.unixbench.report import VERSION, Block, blocks_of, family_of
 from patchcost.importers.formats.unixbench.report import recognises as recognises
-from patchcost.importers.result import Result, unread_lines
+from patchcost.importers.result import Result, failure, remark, unread_lines, unsure
 from patchcost.model.comparison import INDEX
+from patchcost.model.doubts import Doubt
 from patchcost.model.facts import HOST, KERNEL
 from patchcost.model.run import WHOLE_RUN, Measurement, Parameters
 
 _NUMBERED_RUN = re.compile(r"\brun\W*\d", re.IGNORECASE)
+_REPEATS = (
+    "The file holds several runs, which count as repeats. If they are stages, put a line "
+    "before or after above each."
+)
 
 
 def read(document: Document) -> Iterator[Result]:
@@ -37,20 +43,18 @@ def read(document: Document) -> Iterator[Result]:
         else:
             runs.append((stage, [block]))
     order = stage_names.ordered(list(dict.fromkeys(stages)))
-    repeats = (
-        "The file holds several runs, which count as repeats. If they are stages, put a line "
-        "before or after above each.",
-    ) * (len(runs) > len(order)) + tuple(unread_lines(unread))
+    of_file = unread_lines(unread)
+    if len(runs) > len(order):
+        of_file.append(remark(_REPEATS))
     for stage, members in sorted(runs, key=lambda run: order.index(run[0])):
         tables = [_measurements(block) for block in members]
         yield Result(
             measurements=tuple(row for rows in tables for row in (*rows, *_lone_indexes(rows))),
             environment=members[0].environment,
             time=members[0].time,
-            warnings=repeats
-            + tuple(text for pair in zip(members, tables, strict=True) for text in _doubts(*pair)),
+            doubts=(*of_file, *chain(*map(_doubts, members, tables))),
             stage=stage,
-            failed_tests=(WHOLE_RUN,) * any(block.failures for block in members),
+            failed_tests=(WHOLE_RUN,) if any(block.failures for block in members) else (),
         )
 
 
@@ -118,24 +122,28 @@ def _lone_indexes(rows: Sequence[Measurement]) -> Iterator[Measurement]:
             )
 
 
-def _doubts(block: Block, rows: Sequence[Measurement]) -> Iterator[str]:
+def _doubts(block: Block, rows: Sequence[Measurement]) -> Iterator[Doubt]:
     where = f"Line {block.line}: the run"
     if not rows:
-        yield f"{where} has a heading but no results: it failed, or the file is cut off."
+        yield unsure(f"{where} has a heading but no results: it failed, or the file is cut off.")
         return
     if not block.scores:
-        yield f"{where} has no index score, so it may have failed or been cut off."
+        yield unsure(f"{where} has no index score, so it may have failed or been cut off.")
     if block.copies is None:
-        yield f"Line {block.line}: no count of copies is given. A line '1 copy' above would do."
+        yield unsure(
+            f"Line {block.line}: no count of copies is given. A line '1 copy' above would do."
+        )
     for line in block.failures:
-        yield f"Line {line}: a test failed, so the run is not complete."
+        yield failure(f"Line {line}: a test failed, so the run is not complete.")
     for row in rows:
         if row.index and 0 < row.value * row.index_scale < 0.05:
-            yield f"{row.test} has an index value of 0.0: it failed, and drags the index down."
+            yield failure(
+                f"{row.test} has an index value of 0.0: it failed, and drags the index down."
+            )
     for family, published in block.scores.items():
         members = [row for row in rows if row.index and family_of(row.test) == family]
         if not index.agrees(members, published):
-            yield (
+            yield unsure(
                 f"The index score of {published:g} does not follow from the results after line "
                 f"{block.line}: some are missing, failed or edited."
             )

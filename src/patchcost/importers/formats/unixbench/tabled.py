@@ -5,10 +5,12 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from patchcost.importers.formats.unixbench import index
+from patchcost.importers.result import remark, unsure
+from patchcost.model.doubts import Doubt
 from patchcost.model.run import Measurement
 
 
-def with_index(members: Sequence[Measurement]) -> tuple[list[Measurement], list[str]]:
+def with_index(members: Sequence[Measurement]) -> tuple[list[Measurement], list[Doubt]]:
     groups: dict[str, list[Measurement]] = {}
     for row in members:
         groups.setdefault(repr((row.metric, row.parameters)), []).append(row)
@@ -24,12 +26,16 @@ def with_index(members: Sequence[Measurement]) -> tuple[list[Measurement], list[
             kept += group
             if usable:
                 doubts.append(
-                    "There is no UnixBench index, since these could be raw results or index "
-                    "values. Add a column unit, with lps and the like or with index."
+                    remark(
+                        "There is no UnixBench index, since these could be raw results or index "
+                        "values. Add a column unit, with lps and the like or with index."
+                    )
                 )
             continue
         if published and not index.agrees(indexed, published):
-            doubts.append(f"The table's index of {published:g} does not follow from its rows.")
+            doubts.append(
+                unsure(f"The table's index of {published:g} does not follow from its rows.")
+            )
         elif published:
             indexed = index.as_published(indexed, published)
         kept += [*indexed, *(row for row in group if row not in tests and row not in scores)]

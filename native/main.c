@@ -112,6 +112,8 @@ static void time_command(void)
     report_number("preemptions", (double)outcome.preemptions);
     report_number("faults", (double)outcome.faults);
     report_number("read_bytes", (double)outcome.read_bytes);
+    report_number("overhang_ns", (double)outcome.overhang_ns);
+    report_number("killed_work", outcome.killed_work);
     if (state_is_wanted() && !outcome.start_error) {
         struct state state = state_of_command(&outcome);
         state_report(&state);

@@ -66,6 +66,11 @@ void os_signal_descendants(pid_t group, int number)
             kill(all[i], number);
 }
 
+bool os_has_busy_descendant(void)
+{
+    return false;
+}
+
 /* macOS gives large pages only to a process that asks for them. */
 void *os_small_pages(size_t bytes)
 {

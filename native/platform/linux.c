@@ -75,19 +75,37 @@ bool os_adopt_orphans(void)
     return adopting = !prctl(PR_SET_CHILD_SUBREAPER, 1);
 }
 
-static pid_t parent_of(pid_t pid)
+typedef struct {
+    char state;
+    int parent;
+} task_status;
+
+/* Is all zero for a process or thread that has gone. */
+static task_status status_of(pid_t pid, pid_t thread)
 {
     char path[PATH_MAX], line[512];
-    snprintf(path, sizeof path, "/proc/%d/stat", pid);
+    snprintf(path, sizeof path, "/proc/%d/task/%d/stat", pid, thread);
+    task_status status = {0};
     FILE *file = fopen(path, "re");
     if (!file)
-        return 0;
+        return status;
     line[fread(line, 1, sizeof line - 1, file)] = '\0';
     fclose(file);
     /* The file reads "PID (NAME) STATE PARENT ...", where the name may hold any character. */
     const char *rest = strrchr(line, ')');
-    int parent = 0;
-    return rest && sscanf(rest, ") %*c %d", &parent) == 1 ? parent : 0;
+    return rest && sscanf(rest, ") %c %d", &status.state, &status.parent) == 2 ? status : (task_status){0};
+}
+
+static pid_t parent_of(pid_t pid)
+{
+    return status_of(pid, pid).parent;
+}
+
+static bool is_descendant(pid_t pid)
+{
+    while (pid > 0 && (pid = parent_of(pid)) != getpid())
+        continue;
+    return pid > 0;
 }
 
 int os_kill_strays(void)
@@ -112,13 +130,37 @@ void os_signal_descendants(pid_t group, int number)
     if (!processes)
         return;
     for (struct dirent *entry; (entry = readdir(processes));) {
-        pid_t pid = atoi(entry->d_name), above = pid;
-        while (above > 0 && (above = parent_of(above)) != getpid())
-            continue;
-        if (above > 0 && getpgid(pid) != group)
+        pid_t pid = atoi(entry->d_name);
+        if (is_descendant(pid) && getpgid(pid) != group)
             kill(pid, number);
     }
     closedir(processes);
+}
+
+static bool has_busy_thread(pid_t pid)
+{
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "/proc/%d/task", pid);
+    DIR *threads = opendir(path);
+    if (!threads)
+        return false;
+    char state = 0;
+    for (struct dirent *entry; state != 'R' && state != 'D' && (entry = readdir(threads));)
+        state = status_of(pid, atoi(entry->d_name)).state;
+    closedir(threads);
+    return state == 'R' || state == 'D';
+}
+
+bool os_has_busy_descendant(void)
+{
+    DIR *processes = opendir("/proc");
+    if (!processes)
+        return false;
+    bool busy = false;
+    for (struct dirent *entry; !busy && (entry = readdir(processes));)
+        busy = is_descendant(atoi(entry->d_name)) && has_busy_thread(atoi(entry->d_name));
+    closedir(processes);
+    return busy;
 }
 
 void *os_small_pages(size_t bytes)

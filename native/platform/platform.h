@@ -37,6 +37,8 @@ typedef struct {
     int64_t waited_ns;                    /* in the run queue, by its first thread; -1 if unknown */
     int64_t read_bytes;                   /* from storage, and not from a cache; -1 if unknown */
     int last_cpu;
+    uint64_t overhang_ns; /* how long what it left in the background went on, as far as we watched */
+    bool killed_work;     /* whether that was still going on when we killed it */
 } os_outcome;
 
 void os_start(const char *argv0);

@@ -43,6 +43,8 @@ bool os_adopt_orphans(void);
 int os_kill_strays(void);
 /* Signals the descendants that have left the process group. */
 void os_signal_descendants(pid_t group, int number);
+/* Whether a thread of any descendant runs or waits for a disk, where the platform can tell. */
+bool os_has_busy_descendant(void);
 
 /* A session has the id of its leader, so this holds only in one that we lead. */
 static inline bool os_is_in_own_session(pid_t process)

@@ -17,6 +17,8 @@ extern char **environ;
 enum { WATCH_MS = 100, SWEEP_PAUSE_NS = 1000000, MAX_SWEEPS = 5000, MAX_SESSION_SWEEPS = 100 };
 /* Asked to end, a program frees what a kill would leave behind, such as shared memory. */
 enum { GRACE_SECONDS = 3 };
+/* A daemon gets this long to start up, and must then be found asleep so many times in a row. */
+enum { MAX_OVERHANG_NS = 200000000, IDLE_LOOKS = 5 };
 
 static atomic_int command;
 static atomic_bool stopping, timed_out, grace_over;
@@ -112,6 +114,32 @@ static void await_end(pid_t child)
     }
 }
 
+static bool has_children(void)
+{
+    pid_t reaped;
+    while ((reaped = waitpid(-1, NULL, WNOHANG)) > 0)
+        continue;
+    return reaped == 0;
+}
+
+/* A job that stays in the command's group is work even while it sleeps, as it may wait for a server.
+ * A daemon has left the group, and is harmless if it goes to sleep. */
+static void watch_background(pid_t group, os_outcome *outcome)
+{
+    uint64_t start = os_now_ns();
+    for (int idle_looks = 0; idle_looks < IDLE_LOOKS && !stopping; pause_sweeping()) {
+        bool has_adopted = has_children(), has_job = !kill(-group, 0);
+        if (!has_adopted && !has_job)
+            return;
+        idle_looks = has_job || os_has_busy_descendant() ? 0 : idle_looks + 1;
+        if (!idle_looks && (outcome->overhang_ns = os_now_ns() - start) > MAX_OVERHANG_NS) {
+            outcome->killed_work = true;
+            return;
+        }
+    }
+    outcome->overhang_ns = 0;
+}
+
 static void kill_descendants(pid_t group, bool adopting)
 {
     kill(-group, SIGKILL);
@@ -181,6 +209,7 @@ os_outcome os_supervise(char *const argv[], uint64_t limit_ns, int finish_second
     bool stopped = stopping;
     while (stopped && !grace_over && waitpid(-1, NULL, WNOHANG) >= 0)
         pause_sweeping();
+    watch_background(child, &outcome);
     kill_descendants(child, adopting);
 
     outcome.exit_code = WIFEXITED(status) ? WEXITSTATUS(status) : 0;

@@ -5,6 +5,8 @@
 #include <stdatomic.h>
 
 enum { NS_PER_MS = 1000000, MAX_WAIT_MS = 1000000, MAX_SWEEPS = 500, SWEEP_PAUSE_MS = 10 };
+/* What uses no CPU for so many looks in a row is idle. The accounts move only at ticks of 16 ms. */
+enum { MAX_OVERHANG_NS = 200000000, IDLE_LOOKS = 5 };
 
 static HANDLE job;
 static atomic_bool stopping;
@@ -46,6 +48,30 @@ static JOBOBJECT_BASIC_ACCOUNTING_INFORMATION accounts(void)
     if (!QueryInformationJobObject(job, JobObjectBasicAccountingInformation, &found, sizeof found, NULL))
         win32_fail("cannot read the job's accounts");
     return found;
+}
+
+static uint64_t cpu_ns(JOBOBJECT_BASIC_ACCOUNTING_INFORMATION all)
+{
+    return (uint64_t)(all.TotalUserTime.QuadPart + all.TotalKernelTime.QuadPart) * 100;
+}
+
+/* Windows has no mark of a daemon, so only what uses a CPU counts as work. */
+static void watch_background(os_outcome *outcome)
+{
+    uint64_t start = os_now_ns(), used_before_ns = cpu_ns(accounts());
+    for (int idle_looks = 0; idle_looks < IDLE_LOOKS && !stopping;) {
+        if (!accounts().ActiveProcesses)
+            return;
+        Sleep(SWEEP_PAUSE_MS);
+        uint64_t used_ns = cpu_ns(accounts()) - used_before_ns;
+        idle_looks = used_ns > outcome->overhang_ns ? 0 : idle_looks + 1;
+        outcome->overhang_ns = used_ns;
+        if (!idle_looks && os_now_ns() - start > MAX_OVERHANG_NS) {
+            outcome->killed_work = true;
+            return;
+        }
+    }
+    outcome->overhang_ns = 0;
 }
 
 /* The job's figures take in every descendant. Wine keeps none, and the process's own then stand. */
@@ -90,6 +116,8 @@ os_outcome os_supervise(char *const argv[], uint64_t limit_ns, int finish_second
     outcome.timed_out = !ends_in_time(process, start, limit_ns, finish_seconds);
     outcome.wall_ns = os_now_ns() - start;
     read_usage(process, &outcome);
+    if (!outcome.timed_out)
+        watch_background(&outcome);
 
     /* Killing only begins here, and a process that is not yet gone still holds its files. */
     stop_command(0);

@@ -42,6 +42,9 @@ class Outcome(Struct, frozen=True, tag="outcome"):
     faults: int = 0
     # These bytes came from storage, and not from a cache. Only Linux can tell, and others give -1.
     read_bytes: int = -1
+    # How long what it left in the background went on, and whether that had to be killed at work.
+    overhang_ns: int = 0
+    killed_work: int = 0
     state: tuple[float, ...] = ()
 
 

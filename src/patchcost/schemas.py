@@ -47,6 +47,8 @@ _OUTPUTS: dict[str, list[type]] = {
             label=str,
             vulnerabilities=list[Vulnerability],
             estimate=Estimate | None,
+            new_tests=list[str],
+            held=bool,
         )
     ],
     "status": [_output("Status", Status)],

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from msgspec.structs import replace
+
 from patchcost.analysis import foresight, notes, wording
 from patchcost.analysis.gate import main_rows
 from patchcost.causes import report as causes
@@ -12,6 +14,9 @@ from patchcost.model.words import listed
 from patchcost.report import figures, status, terminal, text
 from patchcost.report.terminal import Cell
 from patchcost.tasks.check import Check
+
+HELD = "The baseline stays as it is until the gate passes. To accept the new level:"
+ACCEPTING = ("check", "--accept")
 
 _MOST_ROWS = 6
 _MOST_CHANGES = 4
@@ -36,15 +41,22 @@ def first(checked: Check, warnings: Sequence[str]) -> str:
 
 
 def later(checked: Check, comparison: Comparison, warnings: Sequence[str]) -> str:
-    [stage] = comparison.stages
+    leading, *others = comparison.stages
+    whole = replace(leading, rows=tuple(row for stage in comparison.stages for row in stage.rows))
     since = checked.baseline[-1].time.astimezone()
-    opening = [terminal.bold(_answer(stage)), _changes(stage, f"{since:%Y-%m-%d %H:%M}")]
-    remarks = [note for note in stage.notes[:1] if checked.plan.note]
+    changes = _changes(leading, f"{since:%Y-%m-%d %H:%M}")
+    for stage in others:
+        tests = listed(dict.fromkeys(row.test for row in stage.rows))
+        changes += terminal.wrap(f"The baseline of {tests} is {stage.against}.")
+    if checked.new_tests:
+        changes += terminal.wrap(f"New, so with no baseline yet: {listed(checked.new_tests)}.")
+    remarks = [note for note in leading.notes[:1] if checked.plan.note]
+    step = _step(HELD, ACCEPTING) if checked.is_held else _next_step(checked, whole)
     closing = [
-        [*(terminal.clipped(note) for note in remarks), *_next_step(checked, stage)],
-        terminal.bold(figures.gate(comparison.gate))[:2] if comparison.gate else [],
+        [terminal.clipped(note) for note in remarks],
+        [*(terminal.bold(figures.gate(comparison.gate))[:2] if comparison.gate else []), *step],
     ]
-    return _fitted(opening, _rows(stage), warnings, closing)
+    return _fitted([terminal.bold(_answer(whole)), changes], _rows(whole), warnings, closing)
 
 
 def _answer(stage: Stage) -> str:
@@ -61,7 +73,7 @@ def _answer(stage: Stage) -> str:
     elif slower:
         overall = f"Overall no slowdown was found; one of up to {bound} could hide."
     else:
-        gain = f" It is faster: {wording.said(row)}." * (row.verdict == "faster")
+        gain = f" It is faster: {wording.said(row)}." if row.verdict == "faster" else ""
         return f"No slowdown found; one of up to {bound} could hide.{gain}"
     if not slower:
         return overall
@@ -130,7 +142,8 @@ def _fitted(
         if len(warned) + len(lines) > _MOST_WARNING_LINES - (count + 1 < len(warnings)):
             left = len(warnings) - count - (not warned)
             warned = warned or lines[: _MOST_WARNING_LINES - 1]
-            warned += [f"Add -v to see every warning ({left} more)."] * bool(left)
+            if left:
+                warned.append(f"Add -v to see every warning ({left} more).")
             break
         warned += lines
     room = terminal.HEIGHT - 1 - len(terminal.paragraphs(*opening, warned, *closing).split("\n"))

@@ -33,7 +33,7 @@ def _is_repeatable(run: Run) -> bool:
         return True
     here = host.environment()
     is_here = here.get(facts.HOST) == run.environment.get(facts.HOST)
-    return is_here and facts.patch_facts(here) == facts.patch_facts(run.environment)
+    return is_here and facts.same_patches(here, run.environment)
 
 
 def suggest_comparison(measured: Sequence[Run], store: Store) -> None:

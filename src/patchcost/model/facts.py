@@ -23,6 +23,9 @@ EMULATED = "emulated"
 GUEST = "guest"  # the CPU of a guest that patchcost started, and how it saw the host's files
 FILE_SYSTEM = "file_system"
 CPU_QUOTA = "cpu_quota"  # in CPUs
+CONTAINER = "container"  # the host name of the container, if it ran in one
+HARDWARE = "hardware"  # in a container, a digest of a serial number of the machine under it
+STANDING = "check_standing"  # whether a check may be a baseline: see tasks/baselines.py
 
 # Every boot of a sweep has this parameter, so that none is taken for a normal one. The kernel
 # ignores a name with a dot that belongs to no module.
@@ -44,7 +47,17 @@ _CONFOUNDERS = frozenset(
 
 # These facts are recorded, but a difference in them is not reported.
 _INCIDENTAL = frozenset({BOOT, "patchcost", "sweep", "sweep_step", "sweep_variant", "sweep_off"})
-_INCIDENTAL |= {"sweep_apart", "slurm_job", "slurm_node", NOTE}
+_INCIDENTAL |= {"sweep_apart", "slurm_job", "slurm_node", NOTE, CONTAINER, HARDWARE, STANDING}
+
+# Linux words these two states by whether KVM is in use at the moment (itlb_multihit_show_state and
+# l1tf_show_state in its bugs.c). Each has the wording without KVM, then how those with it begin.
+_WORDED_BY_USE_OF_KVM = {
+    VULNERABILITY + "itlb_multihit": (
+        "KVM: Mitigation: VMX disabled",
+        ("KVM: Mitigation: Split huge pages", "KVM: Vulnerable"),
+    ),
+    VULNERABILITY + "l1tf": ("Mitigation: PTE Inversion", ("Mitigation: PTE Inversion; VMX: ",)),
+}
 
 # A fact of several runs lists their values with this between them. Run files hold it too.
 _SEPARATOR = " | "
@@ -77,12 +90,42 @@ def patch_facts(environment: Mapping[str, str]) -> dict[str, str]:
     return {fact: value for fact, value in environment.items() if is_patch_fact(fact)}
 
 
+def is_same(fact: str, one: str | None, other: str | None) -> bool:
+    """Whether two values mean the same. Starting a virtual machine changes no mitigation."""
+    return one == other or _is_without_kvm(fact, one, other) or _is_without_kvm(fact, other, one)
+
+
+def _is_without_kvm(fact: str, value: str | None, other: str | None) -> bool:
+    """Whether `value` is only what `other` reads as while KVM is not in use."""
+    if fact not in _WORDED_BY_USE_OF_KVM or other is None:
+        return False
+    unused, used = _WORDED_BY_USE_OF_KVM[fact]
+    return value == unused and other.startswith(used)
+
+
+def same_patches(one: Mapping[str, str], other: Mapping[str, str]) -> bool:
+    return all(
+        is_same(fact, one.get(fact), other.get(fact)) for fact in patch_facts({**one, **other})
+    )
+
+
+def share_a_machine(one: Mapping[str, str], other: Mapping[str, str]) -> bool:
+    """Whether these are containers of one machine, whatever their host names."""
+    return (CONTAINER in one and CONTAINER in other) and any(
+        fact in one and one[fact] == other.get(fact) for fact in (BOOT, HARDWARE)
+    )
+
+
 def values_by_fact(environments: Iterable[Mapping[str, str]]) -> dict[str, list[str]]:
     """Each fact's distinct values, sorted."""
     values: dict[str, set[str]] = {}
     for environment in environments:
         for fact, value in environment.items():
             values.setdefault(fact, set()).add(value)
+    for fact in values.keys() & _WORDED_BY_USE_OF_KVM.keys():
+        unused, _ = _WORDED_BY_USE_OF_KVM[fact]
+        if any(_is_without_kvm(fact, unused, value) for value in values[fact]):
+            values[fact].discard(unused)
     return {fact: sorted(distinct) for fact, distinct in values.items()}
 
 
@@ -114,7 +157,7 @@ def changes(before: Mapping[str, str], after: Mapping[str, str]) -> tuple[Change
         Change(fact, before.get(fact), after.get(fact))
         for fact in {**before, **after}
         if fact not in _INCIDENTAL
-        and before.get(fact) != after.get(fact)
+        and not is_same(fact, before.get(fact), after.get(fact))
         and ((fact in before and fact in after) or (both_report and fact.startswith(VULNERABILITY)))
     ]
     return tuple(sorted(differing, key=lambda change: not is_patch_fact(change.fact)))

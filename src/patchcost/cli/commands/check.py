@@ -21,6 +21,9 @@ _BASELINE = (
 @options.verbose("Show every test and every warning.")
 @planning.own_work
 @click.option("--forget", is_flag=True, help="Stop checking your own command and workloads.")
+@click.option(
+    "--accept", is_flag=True, help="Accept the present speed: make this check the baseline."
+)
 @options.repeats
 @options.judging
 @options.text_or_json
@@ -29,6 +32,7 @@ def command(
     verbose: bool,
     plan: Plan,
     forget: bool,
+    accept: bool,
     repeats: int | None,
     tolerance: float,
     fail_above: float | None,
@@ -39,7 +43,8 @@ def command(
 
     The first check stores a baseline, and estimates what the mitigations cost. Each later one is
     compared with the last checks from before the kernel, microcode or mitigations changed. If they
-    have never changed, it is compared with the previous check.
+    have never changed, it is compared with the previous check. After --fail-above has not passed,
+    the baseline stays until it passes, or until you give --accept.
 
     A command after --, or a --workload, is measured too, and later checks remember it.
 
@@ -56,6 +61,7 @@ def command(
             fail_above=fail_above,
             repeats=1 if repeats is None else repeats,
             forget=forget,
+            accept=accept,
             store=store,
             progress=held if is_brief else shown,
         )
@@ -63,9 +69,13 @@ def command(
         output.as_json(_as_json(checked, tolerance))
     else:
         output.result(_in_brief(checked, held.warnings, store) if is_brief else _in_full(checked))
-    if checked.comparison:
+    if checked.is_held and not is_brief:
+        output.suggest(check_screen.HELD, check_screen.ACCEPTING)
+    if accept:
+        output.say("Accepted: this check is the new baseline.")
+    elif checked.comparison:
         return options.gate_exit_code(checked.comparison)
-    if fail_above is not None:
+    elif fail_above is not None:
         output.say("The gate cannot tell yet: there is no earlier check to compare with.")
         return gating.exit_code("undecided")
     return 0
@@ -78,6 +88,8 @@ def _as_json(checked: Check, tolerance: float) -> dict[str, object]:
         "label": label,
         "vulnerabilities": checked.status.vulnerabilities,
         "estimate": checked.estimate,
+        "new_tests": checked.new_tests,
+        "held": checked.is_held,
     }
 
 
@@ -86,15 +98,15 @@ def _in_brief(checked: Check, announced: list[str], store: Store) -> str:
     of_machine = checked.status.warnings
     if not checked.comparison:
         return check_screen.first(checked, [*of_machine, *of_store, *dict.fromkeys(announced)])
-    [stage] = checked.comparison.stages
 
     def rank(doubt: Doubt) -> tuple[bool, bool, bool]:
         """Only a few warnings fit. Emulation comes first, then doubts about the comparison."""
-        is_of_this_check = doubt.side == stage.label
+        is_of_this_check = doubt.side == checked.run.label
         is_emulated = doubt.kind is DoubtKind.EMULATED and is_of_this_check
         return not is_emulated, bool(doubt.side), not is_of_this_check
 
-    doubts = sorted(stage.doubts, key=rank)
+    stages = checked.comparison.stages
+    doubts = sorted(dict.fromkeys(doubt for stage in stages for doubt in stage.doubts), key=rank)
     warnings = [*of_machine, *(doubt.text for doubt in doubts), *of_store]
     return check_screen.later(checked, checked.comparison, warnings)
 

@@ -59,8 +59,10 @@ def status(root: Path = ROOT) -> Status:
 
 
 def environment(root: Path = ROOT) -> dict[str, str]:
+    from patchcost.machine.linux import containers
+
     details = {facts.VULNERABILITY + flaw.name: flaw.detail for flaw in _vulnerabilities(root)}
-    return _facts(root) | details
+    return _facts(root) | containers.identity(root) | details
 
 
 def _vulnerabilities(root: Path) -> tuple[Vulnerability, ...]:

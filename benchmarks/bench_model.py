@@ -66,7 +66,7 @@ def modelled(row):
         complete=False,
     )
     cpu = published.nearest(FLAWS)
-    findings = attribution.Findings(usage, cpu.instructions_ns(), nearest=cpu, is_elsewhere=True)
+    findings = attribution.at_published_prices(usage, cpu, is_paid=True)
     cost, (low, high), _ = attribution.total(attribution.costs(FLAWS, findings), FLAWS)
     return system / usage.time_ns, float(row["cost_all_percent"]) / 100, cost, low, high
 

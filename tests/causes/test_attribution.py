@@ -2,7 +2,7 @@ import click
 import pytest
 from msgspec.structs import replace
 
-from patchcost.causes import attribution, mechanisms, published, sweep_costs
+from patchcost.causes import attribution, mechanisms, pieces, published, sweep_costs
 from patchcost.causes import report as causes
 from patchcost.model import sweep
 from patchcost.model.causes import Estimate, Events, Usage
@@ -24,7 +24,7 @@ PTI = "Mitigation: PTI"
 
 def costs(details, **more):
     nothing = dict.fromkeys(("samples", "switches", "swept", "swept_probes"), {})  # noqa: RUF024
-    findings = attribution.Findings(USAGE, TIMES, **nothing | more)
+    findings = pieces.Findings(USAGE, TIMES, **nothing | more)
     active = [Vulnerability(name, "mitigated", detail) for name, detail in details.items()]
     return {row.name: row for row in attribution.costs(active, findings)}
 
@@ -33,7 +33,7 @@ def test_one_buffer_clear_serves_several_flaws_and_is_paid_once():
     rows = costs({"mds": CLEAR, "mmio_stale_data": CLEAR})
     assert rows["mds"].cost == pytest.approx(0.2 / 0.8)
     assert (rows["mds"].evidence, rows["mds"].shared_with) == ("instructions", ("mmio_stale_data",))
-    total, _ = attribution.together(piece for row in rows.values() for piece in row.pieces)
+    total, _ = pieces.together(piece for row in rows.values() for piece in row.pieces)
     assert total == rows["mds"].cost
 
 
@@ -66,21 +66,22 @@ def test_thunks_are_priced_by_the_kernels_time_unless_a_profile_shows_more():
 def test_a_stored_sweep_of_this_machine_prices_what_nothing_else_can():
     here = {"host": "alpha", "kernel": "6.1.0-17", "vulnerability.meltdown": PTI}
     common = {"origin": sweep.ORIGIN, sweep.LABEL_FACT: "s"}
-    off = {sweep.VARIANT_FACT: "meltdown", sweep.OFF_FACT: "meltdown"}
+    off = {sweep.VARIANT_FACT: "meltdown-off", sweep.OFF_FACT: "meltdown"}
+    parts = attribution.parts([Vulnerability("meltdown", "mitigated", PTI)], "x86_64")
     stored = [
         runs.suite("on", 400, 900, **common, **here, **{sweep.VARIANT_FACT: sweep.SHIPPED}),
         runs.suite("off", 200, 500, **common, **off),
     ]
-    row = costs({"meltdown": PTI}, swept=sweep_costs.measured(stored, here))["meltdown"]
+    row = costs({"meltdown": PTI}, swept=sweep_costs.measured(stored, here, parts))["meltdown"]
     assert (row.evidence, row.cost) == ("sweep", pytest.approx(3.6 ** (1 / 3) - 1, rel=0.03))
 
     with_command = here | {"command": "make"}
-    assert not sweep_costs.measured(stored, with_command)
-    row = costs({"meltdown": PTI}, swept_probes=sweep_costs.predicted(stored, with_command, USAGE))[
-        "meltdown"
-    ]
+    assert not sweep_costs.measured(stored, with_command, parts)
+    row = costs(
+        {"meltdown": PTI}, swept_probes=sweep_costs.predicted(stored, with_command, parts, USAGE)
+    )["meltdown"]
     assert (row.evidence, row.cost) == ("sweep", pytest.approx(0.2 / 0.8, rel=0.03))
-    assert not sweep_costs.predicted(stored, with_command | {"kernel": "another"}, USAGE)
+    assert not sweep_costs.predicted(stored, with_command | {"kernel": "another"}, parts, USAGE)
 
 
 def test_the_report_names_each_rows_evidence_within_80_columns():
@@ -125,14 +126,56 @@ def test_ibpb_is_priced_at_each_entry_but_not_where_only_guests_pay():
 
 
 def test_a_lower_bound_near_zero_is_no_figure():
-    idle = attribution.Findings(replace(USAGE, system_ns=1e4), TIMES, nearest=published.ICE_LAKE)
+    idle = pieces.Findings(replace(USAGE, system_ns=1e4), TIMES, nearest=published.ICE_LAKE)
     flaw = Vulnerability("spectre_v2", "mitigated", "Mitigation: Retpolines; BHI: BHI_DIS_S")
     assert attribution.costs([flaw], idle)[0].cost is None
 
 
 def test_a_small_total_is_unknown_while_a_mitigation_has_no_figure():
-    few_calls = attribution.Findings(replace(USAGE, events=Events(calls=1e4)), TIMES)
+    few_calls = pieces.Findings(replace(USAGE, events=Events(calls=1e4)), TIMES)
     active = [Vulnerability("mds", "mitigated", CLEAR)]
     assert attribution.total(attribution.costs(active, few_calls), active).cost > 0
     active.append(Vulnerability("meltdown", "mitigated", PTI))
     assert attribution.total(attribution.costs(active, few_calls), active) == (None, None, True)
+
+
+def test_a_row_has_the_switches_that_would_save_its_cost():
+    rows = costs({"mds": CLEAR, "tsx_async_abort": CLEAR, "mmio_stale_data": CLEAR})
+    assert {row.switch for row in rows.values()} == {
+        "mds=off tsx_async_abort=off mmio_stale_data=off"
+    }
+    assert rows["mds"].also_off == ("tsx_async_abort", "mmio_stale_data")
+    rows = costs(
+        {
+            "spectre_v1": "Mitigation: usercopy/swapgs barriers and __user pointer sanitization",
+            "spectre_v2": "Mitigation: Enhanced IBRS",
+            "retbleed": "Mitigation: Enhanced IBRS",
+            "indirect_target_selection": "Mitigation: Aligned branch/return thunks",
+        }
+    )
+    assert "nospectre_v2" in rows["retbleed"].switch and not rows["spectre_v1"].switch
+    assert rows["indirect_target_selection"].switch == "indirect_target_selection=off"
+
+
+def test_what_an_ordinary_program_never_pays_leaves_the_total_whole():
+    details = {
+        "spectre_v2": "Mitigation: Enhanced IBRS; BHI: SW loop, KVM: SW loop",
+        "tsx_async_abort": "Mitigation: TSX disabled",
+        "mmio_stale_data": CLEAR,
+    }
+    rows = costs(details, nearest=published.ICE_LAKE)
+    assert not rows["tsx_async_abort"].switch and "TSX" in rows["tsx_async_abort"].slows_only
+    assert rows["mmio_stale_data"].slows_only == "hosts of virtual machines"
+    total = attribution.total(list(rows.values()), [])
+    assert total.cost > 0 and not total.lower_bound
+
+
+def test_another_machines_prices_come_on_top_of_this_machines_time():
+    busy = replace(USAGE, events=Events(calls=4e6))
+    findings = attribution.at_published_prices(busy, published.SKYLAKE, is_paid=False)
+    details = {"mds": CLEAR, "meltdown": PTI, "retbleed": "Mitigation: IBRS"}
+    active = [Vulnerability(name, "mitigated", detail) for name, detail in details.items()]
+    rows = attribution.costs(active, findings)
+    assert [row.cost for row in rows] == pytest.approx([4 * 0.199, 4 * 0.147, 0.5 * 0.23 / 0.77])
+    total = attribution.total(rows, active, is_paid=False)
+    assert total.cost == pytest.approx(sum(row.cost for row in rows))

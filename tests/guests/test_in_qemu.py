@@ -44,6 +44,7 @@ def test_an_ordinary_user_finds_the_cost_of_all_mitigations(cli, tmp_path, emula
     [stage] = result["stages"]
     assert stage["rows"][0]["verdict"] == "faster"
     assert "over 3 fresh boots" in " ".join(stage["notes"])
+    assert "less protection than that for plain against" in " ".join(stage["warnings"])
     assert not (tmp_path / "written").exists() and not started_under(tmp_path)
     for form in ("text", "md", "html", "csv", "json", "svg", "stats"):
         cli("compare", *result["labels"], "--format", form, "-o", "report")

@@ -29,14 +29,14 @@ def test_what_guests_cannot_do_is_refused_before_a_boot(cli, words, cause):
 
 
 def test_kvm_and_emulation_differ_only_in_the_accelerator_and_the_cpu():
-    from patchcost.guests import qemu
+    from patchcost.guests import qemu, sharing
 
     kvm, emulated = (
-        qemu.machine_arguments(qemu.Hardware("qemu", cpu, [0], 512, None))
+        qemu.machine_arguments(qemu.Hardware("qemu", cpu, [0], 512, sharing.Sharing("9p", (), "")))
         for cpu in ("", "Nehalem")
     )
     differing = [pair for pair in zip(kvm, emulated, strict=True) if pair[0] != pair[1]]
-    assert differing == [("kvm", "tcg"), ("host", "Nehalem")]
+    assert differing == [("kvm", "tcg"), ("host,migratable=off", "Nehalem")]
 
 
 def test_a_doubt_takes_away_the_verdict_only_if_a_second_boot_raises_it():

@@ -2,7 +2,8 @@
 
 import pytest
 
-from patchcost.sweep import live, switches
+from patchcost.mitigations import variants as boot_variants
+from patchcost.sweep import live
 from patchcost.sweep.access import findings
 from support.tree import Tree
 
@@ -22,7 +23,9 @@ def planned(tree, statuses, architecture):
     facts = {f"vulnerability.{name}": text for name, text in statuses.items()}
     with findings(tree, live.SURVEY) as survey:
         values = live.switched_on(survey)
-    return {v.name: live.preferred(v, values) for v in switches.offered(facts, architecture, "")}
+    return {
+        v.name: live.preferred(v, values) for v in boot_variants.offered(facts, architecture, "")
+    }
 
 
 @pytest.mark.parametrize(

@@ -155,3 +155,19 @@ def test_this_machine_goes_on_after_each_boot_and_never_loops(monkeypatch, store
         outcome = run_sweep(resume=True, yes=True, store=store)
     assert list(outcome.report.failed) == ["meltdown-off"] and here.is_normal
     assert here.scripts[-1] == unit.REMOVE
+
+
+def test_the_report_names_what_a_boot_left_open_although_nobody_expected_it(far, store):
+    plain_facts = far._facts
+
+    def facts():
+        bhi = "Vulnerable" if "spectre_bhi=off" in far.parameters else "SW loop, KVM: SW loop"
+        return plain_facts() | {"vulnerability.spectre_v2": f"Mitigation: IBRS; BHI: {bhi}"}
+
+    far._facts = facts
+    setup = replace(SETUP, variants=["boot:spectre_bhi=off"])
+    report = run_sweep(setup, yes=True, store=store).report
+    assert {variant.name: variant.exposes for variant in report.variants} == {
+        "shipped": (),
+        "boot:spectre_bhi=off": ("spectre_v2",),
+    }

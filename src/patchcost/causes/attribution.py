@@ -1,56 +1,32 @@
 """Works out each mitigation's cost from the evidence that could be gathered."""
 
 import math
-import platform
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from patchcost import mitigations
 from patchcost.causes import mechanisms, published
-from patchcost.causes.mechanisms import Mechanism, Range
-from patchcost.mitigations import exposures, switches
-from patchcost.model.causes import MODELLED, Evidence, MitigationCost, Piece, Usage
+from patchcost.causes.pieces import Findings, SwitchCost, by_publication, of_mechanism, together
+from patchcost.mitigations import exposures, switches, variants
+from patchcost.model.causes import MODELLED, MitigationCost, Piece, Usage
 from patchcost.model.comparison import Interval
 from patchcost.model.status import Vulnerability
+from patchcost.model.sweep import BootVariant
 from patchcost.model.variant import SWITCHES
 
-# Among the kernel's other work, instructions may run this many times faster or slower than in a
-# loop. docs/benchmarks.md checks the factor on programs that are compiled with thunks.
-_IN_PLACE_FACTOR = 2.0
 # A model's total gets this allowance for effects on caches and on the layout of code. It was fitted
 # along with mechanisms.ENTRIES, to the workloads that hardly use the kernel.
 _UNSEEN = (-0.01, 0.02)
-_MOST_SHARE = 0.9
 # A lower bound under these would be read as a cost near zero, in a row and in the total.
 _LEAST_BOUND, _LEAST_TOTAL_BOUND = 0.001, 0.01
-_NORMAL_QUANTILE = 1.96
 
 _ONLY_FOR_HOSTS = ("l1tf", "itlb_multihit", "vmscape")
+_ONLY_AROUND_GUESTS = re.compile("on VMEXIT|buffers: VM|Reduced Speculation")
 # These parts of Spectre 2's mitigation have no price.
 _UNPRICED = re.compile(r"BHI_DIS_S|STIBP: (forced|always-on)|LFENCE|AMD retpoline")
-
-
-class SwitchCost(NamedTuple):
-    now: Piece | None = None
-    if_enabled: Piece | None = None
-    note: str = ""
-
-
-class Findings(NamedTuple):
-    usage: Usage
-    instructions_ns: Mapping[str, float]  # by the name of the core's test
-    samples: Mapping[str, int] = {}  # by kernel function, and empty without a profile
-    switches: Mapping[str, SwitchCost] = {}  # by the name of the switch
-    # These hold, by flaw, what a stored sweep measured of this program and what its probes predict.
-    swept: Mapping[str, Piece] = {}
-    swept_probes: Mapping[str, Piece] = {}
-    cpu_flags: Sequence[str] = ()
-    nearest: published.Cpu | None = None
-    # Whether the status is another machine's, so that `instructions_ns` are published figures.
-    is_elsewhere: bool = False
 
 
 class Total(NamedTuple):
@@ -59,13 +35,18 @@ class Total(NamedTuple):
     lower_bound: bool
 
 
-def total(rows: Sequence[MitigationCost], active: Sequence[Vulnerability]) -> Total:
+def total(
+    rows: Sequence[MitigationCost], active: Sequence[Vulnerability], is_paid: bool = True
+) -> Total:
     pieces = [piece for row in rows for piece in row.pieces]
-    harmless = {f.name for f in active if _is_for_hosts(f) or _costs_nothing(f)}
-    lower_bound = any(r.lower_bound or (r.cost is None and r.name not in harmless) for r in rows)
+    free = {flaw.name for flaw in active if _costs_nothing(flaw)}
+    lower_bound = any(
+        row.lower_bound or (row.cost is None and not row.slows_only and row.name not in free)
+        for row in rows
+    )
     if not pieces:
         return Total(None, None, lower_bound)
-    cost, (low, high) = together(pieces)
+    cost, (low, high) = together(pieces, is_paid)
     if lower_bound and cost < _LEAST_TOTAL_BOUND:
         return Total(None, None, True)
     if any(piece.evidence in MODELLED for piece in pieces):
@@ -73,38 +54,45 @@ def total(rows: Sequence[MitigationCost], active: Sequence[Vulnerability]) -> To
     return Total(cost, (low, high), lower_bound)
 
 
-def described(flaw: Vulnerability, architecture: str) -> MitigationCost:
-    """A row with what the mitigation protects, and no cost yet."""
+def described(flaw: Vulnerability, active: Sequence[Vulnerability]) -> MitigationCost:
+    """A row with what the mitigation protects, and no cost or switch yet."""
     return MitigationCost(
         name=flaw.name,
-        switch=switches.of(architecture).get(flaw.name, ""),
+        slows_only=_slows_only(flaw, active),
         cves=exposures.cves(flaw),
         exposure=exposures.exposure(flaw.name),
     )
 
 
-def ranked(rows: Sequence[MitigationCost]) -> tuple[MitigationCost, ...]:
-    """Puts the most costly first, and marks those that show one and the same cost."""
+def parts(active: Sequence[Vulnerability], architecture: str) -> dict[str, BootVariant]:
+    """By flaw, the variant of a sweep that turns its mitigation off."""
+    details = {flaw.name: flaw.detail for flaw in active}
+    return variants.by_flaw(variants.parts(details, architecture))
+
+
+def finished(
+    rows: Mapping[Vulnerability, MitigationCost], architecture: str
+) -> tuple[MitigationCost, ...]:
+    """Adds each row's switch, marks the rows that show the same cost, and ranks them by cost."""
+    by_flaw = parts(list(rows), architecture)
     marked = []
-    for row in rows:
-        alike = (other.name for other in rows if other is not row and other.pieces == row.pieces)
-        marked.append(replace(row, shared_with=tuple(alike) if row.cost else ()))
+    for flaw, row in rows.items():
+        alike = (r.name for r in rows.values() if r is not row and r.pieces == row.pieces)
+        shared = replace(row, shared_with=tuple(alike) if row.cost else ())
+        marked.append(_with_switch(shared, flaw, by_flaw.get(flaw.name), architecture))
     return tuple(sorted(marked, key=lambda row: math.inf if row.cost is None else -row.cost))
 
 
-def costs(active: Sequence[Vulnerability], findings: Findings) -> tuple[MitigationCost, ...]:
+def at_published_prices(usage: Usage, cpu: published.Cpu | None, is_paid: bool) -> Findings:
+    times = cpu.instructions_ns() if cpu else {}
+    return Findings(usage, times, nearest=cpu, is_elsewhere=True, is_paid=is_paid)
+
+
+def costs(
+    active: Sequence[Vulnerability], findings: Findings, architecture: str = "x86_64"
+) -> tuple[MitigationCost, ...]:
     """Returns a row for each mitigation, the most costly first."""
-    return ranked([_row(flaw, active, findings) for flaw in active])
-
-
-def together(pieces: Iterable[Piece]) -> tuple[float, Interval]:
-    """Adds up the pieces' shares of the present time. Their errors are assumed not to cancel."""
-    figures = [(piece.cost, *piece.cost_interval) for piece in dict.fromkeys(pieces)]
-    if len(figures) == 1:
-        return figures[0][0], figures[0][1:]
-    shares = (sum(cost / (1 + cost) for cost in column) for column in zip(*figures, strict=True))
-    cost, low, high = map(_as_cost, shares)
-    return cost, (low, high)
+    return finished({flaw: _row(flaw, active, findings) for flaw in active}, architecture)
 
 
 def _row(
@@ -112,10 +100,10 @@ def _row(
 ) -> MitigationCost:
     name = next((name for name, target in SWITCHES.items() if target == flaw.name), "")
     switch = findings.switches.get(name, SwitchCost())
-    observed = [_best_piece(mechanism, findings) for mechanism in mechanisms.in_use(flaw, active)]
+    observed = [of_mechanism(mechanism, findings) for mechanism in mechanisms.in_use(flaw, active)]
     cpu = findings.nearest
     prices = list(published.in_use(flaw, cpu, findings.cpu_flags)) if cpu else []
-    priced = (_by_publication(price, findings.usage) for price in prices)
+    priced = (by_publication(price, findings) for price in prices)
     pieces = [piece for piece in (*observed, *priced, switch.now) if piece]
     is_partly_hidden = flaw.name == "spectre_v2" and bool(not cpu or _UNPRICED.search(flaw.detail))
     lower_bound = is_partly_hidden or None in observed or any(p.lower_bound for p in pieces)
@@ -129,13 +117,11 @@ def _row(
     ):
         pieces, lower_bound = [predicted], predicted.lower_bound
 
-    architecture = ("x86_64" if cpu else "") if findings.is_elsewhere else platform.machine()
     note = " ".join(filter(None, [switch.note, *_sources(prices, pieces)]))
-    row = replace(described(flaw, architecture), if_enabled=switch.if_enabled, note=note)
+    row = replace(described(flaw, active), if_enabled=switch.if_enabled, note=note)
     if not pieces:
-        for_hosts = "It slows only hosts of virtual machines."
-        return replace(row, note=for_hosts) if _is_for_hosts(flaw) else row
-    cost, interval = together(pieces)
+        return row
+    cost, interval = together(pieces, findings.is_paid)
     if lower_bound and cost < _LEAST_BOUND:
         return replace(row, lower_bound=True)
     return replace(
@@ -148,100 +134,39 @@ def _row(
     )
 
 
-def _is_for_hosts(flaw: Vulnerability) -> bool:
-    return flaw.name in _ONLY_FOR_HOSTS and "RFI Flush" not in flaw.detail
+def _with_switch(
+    row: MitigationCost, flaw: Vulnerability, part: BootVariant | None, architecture: str
+) -> MitigationCost:
+    """Adds the boot parameters that would save the row's cost. `part` is a sweep's variant."""
+    is_of_that_variant = row.evidence in ("sweep", "guests", "emulated")
+    if not part:
+        return row
+    if "swapgs" in flaw.detail and not is_of_that_variant:
+        note = "No boot switch removes all of its barriers."
+        return replace(row, note=f"{row.note} {note}".strip())
+    if "Aligned branch" in flaw.detail and not is_of_that_variant:
+        # ITS goes off with Spectre 2's switch, but its own switch also works alone.
+        return replace(row, switch=switches.of(architecture)[flaw.name])
+    others = tuple(name for name in part.exposes if name != flaw.name)
+    return replace(row, switch=" ".join(part.parameters), also_off=others)
+
+
+def _slows_only(flaw: Vulnerability, active: Sequence[Vulnerability]) -> str:
+    """Names those who pay for a mitigation that costs an ordinary program nothing."""
+    if "TSX disabled" in flaw.detail:
+        return "programs that use TSX"
+    is_for_hosts = flaw.name in _ONLY_FOR_HOSTS and "RFI Flush" not in flaw.detail
+    if flaw.name == "mmio_stale_data" and "Clear CPU buffers" in flaw.detail:
+        is_for_hosts = not mechanisms.in_use(flaw, active)
+    if is_for_hosts or _ONLY_AROUND_GUESTS.search(flaw.detail):
+        return "hosts of virtual machines"
+    return ""
 
 
 def _costs_nothing(flaw: Vulnerability) -> bool:
     return flaw.name in mitigations.KNOWN and not mitigations.slows(flaw)
 
 
-def _entries(usage: Usage) -> Range:
-    """How often the program enters the kernel. Its time there stands in for a missing count."""
-    counted = usage.events.calls + usage.events.faults
-    rates = Range(0, 0, 0) if usage.complete else mechanisms.ENTRIES
-    return Range(*(max(counted, rate * usage.system_ns / 1000) for rate in rates))
-
-
-def _piece(name: str, extra_ns: Iterable[float], usage: Usage, evidence: Evidence) -> Piece:
-    cost, low, high = (_as_cost(time / usage.time_ns) for time in extra_ns)
-    return Piece(name=name, cost=cost, cost_interval=(low, high), evidence=evidence)
-
-
-def _by_publication(price: published.Price, usage: Usage) -> Piece:
-    columns = zip(_entries(usage), price.entry_ns, price.switch_ns, price.kernel_share, strict=True)
-    extra_ns = (
-        entries * entry_ns + usage.events.switches * switch_ns + usage.system_ns * share
-        for entries, entry_ns, switch_ns, share in columns
-    )
-    return _piece(price.name, extra_ns, usage, "published")
-
-
 def _sources(prices: Sequence[published.Price], pieces: Sequence[Piece]) -> list[str]:
     used = {piece.name for piece in pieces}
     return [f"The price of {p.name} is from {p.source}." for p in prices if p.name in used]
-
-
-def _best_piece(mechanism: Mechanism, findings: Findings) -> Piece | None:
-    """A profile sees only some of a cost, so it counts only where the model falls short of it."""
-    seen, modelled = _by_profile(mechanism, findings), _by_instructions(mechanism, findings)
-    if not (seen and modelled):
-        return seen or modelled
-    if seen.cost <= modelled.cost:
-        return modelled
-    high = max(modelled.cost_interval[1], _IN_PLACE_FACTOR * seen.cost_interval[1])
-    interval = (seen.cost_interval[0], high)
-    return replace(seen, cost_interval=interval, lower_bound=modelled.lower_bound)
-
-
-def _by_profile(mechanism: Mechanism, findings: Findings) -> Piece | None:
-    samples, usage = findings.samples, findings.usage
-    total = sum(samples.values())
-    if not (mechanism.symbols and total):
-        return None
-    hits = sum(count for name, count in samples.items() if re.search(mechanism.symbols, name))
-    # This is Wilson's interval, which holds up where there are few hits or none.
-    square = _NORMAL_QUANTILE**2
-    middle = (hits + square / 2) / (total + square)
-    reach = math.sqrt(square * (hits * (total - hits) / total + square / 4)) / (total + square)
-    on_cpu = (usage.user_ns + usage.system_ns) / usage.time_ns
-    cost, low, high = (
-        _as_cost(max(0.0, share) * on_cpu)
-        for share in (hits / total, middle - reach, middle + reach)
-    )
-    return Piece(
-        name=mechanism.name,
-        cost=cost,
-        cost_interval=(min(low, cost), high),
-        evidence="profile",
-        lower_bound=True,
-    )
-
-
-def _by_instructions(mechanism: Mechanism, findings: Findings) -> Piece | None:
-    timed, usage = findings.instructions_ns, findings.usage
-    if mechanism.test not in timed:
-        return None
-    each_ns = max(0.0, timed[mechanism.test] - timed.get(mechanism.replaces, 0.0))
-    factor = _IN_PLACE_FACTOR * (1 + 2 * usage.time_error)
-    prices = Range(each_ns, 0.0 if mechanism.sometimes else each_ns / factor, each_ns * factor)
-    if mechanism.density:
-        # The kernel's present time holds both the work and what the instructions add to it.
-        added = (rate * price / 1000 for rate, price in zip(mechanism.density, prices, strict=True))
-        extra_ns = [usage.system_ns * part / (1 + part) for part in added]
-    else:
-        times, events = mechanism.times, usage.events
-        others = times.switches * events.switches + (times.faults - times.calls) * events.faults
-        extra_ns = [
-            (times.calls * entries + others) * price
-            for entries, price in zip(_entries(usage), prices, strict=True)
-        ]
-    evidence: Evidence = "published" if findings.is_elsewhere else "instructions"
-    piece = _piece(mechanism.name, extra_ns, usage, evidence)
-    return replace(piece, lower_bound=mechanism.at_least)
-
-
-def _as_cost(share: float) -> float:
-    """Turns a share of the present time into extra time, relative to the time without it."""
-    share = min(share, _MOST_SHARE)
-    return share / (1 - share)

@@ -1,5 +1,6 @@
 """Estimates what this machine's mitigations cost a program, without a reboot."""
 
+import platform
 import shlex
 from collections import Counter
 from collections.abc import Sequence
@@ -17,8 +18,8 @@ from patchcost.causes import (
     quick,
     sweep_costs,
 )
-from patchcost.causes.attribution import Findings
 from patchcost.causes.mechanisms import Mechanism
+from patchcost.causes.pieces import Findings
 from patchcost.causes.subject import Subject, open_subject
 from patchcost.errors import PatchcostError
 from patchcost.guests.setup import GuestSetup
@@ -39,6 +40,8 @@ _SECONDS, _OBSERVING_SECONDS = 40.0, 5.0
 SUITE_SECONDS = 15.0
 # These are shares of the time budget. The paired runs get the rest.
 _INSTRUCTIONS_SHARE, _COUNTING_SHARE, _PROFILE_SHARE = 0.02, 0.4, 0.12
+# A model may overshoot, so mitigations are taken to fill at most this share of the kernel's time.
+_MOST_OF_THE_KERNEL = 0.75
 
 
 def estimate(
@@ -84,9 +87,9 @@ def _usage(program: Subject, seconds: float) -> Usage:
 def _elsewhere(status: Status, program: Subject, usage: Usage) -> Estimate:
     active = [flaw for flaw in status.vulnerabilities if mitigations.is_active(flaw)]
     cpu = published.nearest(status.vulnerabilities)
-    times = cpu.instructions_ns() if cpu else {}
-    rows = attribution.costs(active, Findings(usage, times, nearest=cpu, is_elsewhere=True))
-    cost, interval, lower_bound = attribution.total(rows, active)
+    findings = attribution.at_published_prices(_unmitigated(usage), cpu, is_paid=False)
+    rows = attribution.costs(active, findings, "x86_64" if cpu else "")
+    cost, interval, lower_bound = attribution.total(rows, active, is_paid=False)
     basis = (
         f"The prices are those that {published.THESIS} and others give for {cpu.name}, the nearest "
         "CPU. The program's events and times are this machine's."
@@ -103,6 +106,16 @@ def _elsewhere(status: Status, program: Subject, usage: Usage) -> Estimate:
         usage=usage,
         warnings=(basis, *status.warnings, *program.warnings),
     )
+
+
+def _unmitigated(usage: Usage) -> Usage:
+    """Takes what this machine's own mitigations are known to cost out of the program's times."""
+    flaws = host.status().vulnerabilities
+    active = list(filter(mitigations.is_active, flaws))
+    findings = attribution.at_published_prices(usage, published.nearest(flaws), is_paid=True)
+    cost = attribution.total(attribution.costs(active, findings), active).cost or 0.0
+    paid_ns = min(usage.time_ns * cost / (1 + cost), _MOST_OF_THE_KERNEL * usage.system_ns)
+    return replace(usage, time_ns=usage.time_ns - paid_ns, system_ns=usage.system_ns - paid_ns)
 
 
 def _here(
@@ -151,17 +164,18 @@ def _here(
         notes += texts(switches.doubts([flipped], here))
     sweeps = (entry for entry in store.entries() if entry.header.origin == sweep.ORIGIN)
     runs = [run for run in store.read(sweeps) if facts.EMULATED not in run.environment]
+    parts = attribution.parts(active, platform.machine())
     findings = Findings(
         usage,
         instructions_ns,
         samples,
         tried.costs,
-        {} if program.server_only else sweep_costs.measured(runs, here),
-        {} if of_suite else sweep_costs.predicted(runs, here, usage),
+        {} if program.server_only else sweep_costs.measured(runs, here, parts),
+        {} if of_suite else sweep_costs.predicted(runs, here, parts, usage),
         linux.cpu_flags(),
         published.nearest(status.vulnerabilities),
     )
-    rows = attribution.costs(active, findings)
+    rows = attribution.costs(active, findings, platform.machine())
     cost, interval, lower_bound = attribution.total(rows, active)
     return Estimate(
         subject=program.name,

@@ -12,13 +12,14 @@ from patchcost.guests.setup import GuestSetup
 from patchcost.guests.sitting import Guests
 from patchcost.measure.plan import Plan
 from patchcost.measure.progress import Progress
+from patchcost.mitigations import protection
+from patchcost.mitigations import variants as boot_variants
 from patchcost.model.causes import Estimate, Evidence, Piece, Usage
 from patchcost.model.comparison import INDEX, Stage
-from patchcost.model.doubts import VOIDING, Doubt, distinct, texts
+from patchcost.model.doubts import VOIDING, DoubtKind, distinct, texts
 from patchcost.model.run import Run
 from patchcost.model.sweep import ALL_OFF
 from patchcost.model.variant import PLAIN, Variant
-from patchcost.sweep import switches
 
 _SECONDS_FOR_EACH_GUEST = 20.0
 
@@ -37,29 +38,38 @@ def estimate(plan: Plan, usage: Usage, setup: GuestSetup, progress: Progress) ->
     evidence: Evidence = "emulated" if setup.emulate else "guests"
     pieces = {name: _piece(name, stage, evidence) for name, stage in compared.items()}
 
-    rows, switched = [], switches.by_flaw(parts)
-    for flaw in filter(
-        mitigations.is_active, mitigations.status_of(guests.plain_facts).vulnerabilities
-    ):
-        row = attribution.described(flaw, "x86_64")
-        if flaw.name not in switched:
+    by_flaw = boot_variants.by_flaw(parts)
+    off = {part.name: _turned_off(part.name, runs) for part in parts}
+    flaws = mitigations.status_of(guests.plain_facts).vulnerabilities
+    active = list(filter(mitigations.is_active, flaws))
+    rows = {}
+    for flaw in active:
+        row, part = attribution.described(flaw, active), by_flaw.get(flaw.name)
+        if not part or flaw.name not in off[part.name]:
             row = replace(row, note="A guest cannot switch it.")
-        elif piece := pieces[switched[flaw.name].name]:
+        elif piece := pieces[part.name]:
             figures = {"cost": piece.cost, "cost_interval": piece.cost_interval}
             row = replace(row, **figures, evidence=evidence, pieces=(piece,))
-        rows.append(row)
-    doubts: list[Doubt] = [doubt for stage in compared.values() for doubt in stage.doubts]
+        rows[flaw] = row
+    # The rows already say what each variant leaves open, which is what the remarks are about.
+    doubts = [d for stage in compared.values() for d in stage.doubts if d.kind != DoubtKind.REMARK]
+    stayed_on = [f for f, row in rows.items() if f.name not in off[ALL_OFF] and not row.slows_only]
     whole = pieces[ALL_OFF]
     return Estimate(
         subject="the command" if plan.command else "the system suite",
         cost=whole.cost if whole else None,
         cost_interval=whole.cost_interval if whole else None,
-        lower_bound=False,
-        mitigations=attribution.ranked(rows),
+        lower_bound=bool(stayed_on),
+        mitigations=attribution.finished(rows, "x86_64"),
         usage=usage,
         warnings=tuple(texts(distinct(doubts))),
         emulated=bool(setup.emulate),
     )
+
+
+def _turned_off(name: str, runs: Sequence[Run]) -> list[str]:
+    reported = {run.label: run.environment for run in runs}
+    return protection.turned_off(reported[PLAIN.name], reported[name])
 
 
 def _against_plain(name: str, runs: Sequence[Run]) -> Stage:

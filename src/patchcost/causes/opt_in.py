@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from patchcost import mitigations
 from patchcost.analysis import pairs
-from patchcost.causes.attribution import SwitchCost
+from patchcost.causes.pieces import SwitchCost
 from patchcost.causes.subject import Subject
 from patchcost.errors import PatchcostError
 from patchcost.machine import host

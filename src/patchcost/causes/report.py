@@ -13,6 +13,7 @@ from patchcost.model.causes import (
     Usage,
 )
 from patchcost.model.comparison import Interval
+from patchcost.model.words import listed
 from patchcost.report import terminal, text
 from patchcost.report.terminal import Cell
 
@@ -75,6 +76,7 @@ def _protection(row: MitigationCost) -> list[str]:
         row.exposure,
         f"({', '.join(row.cves)})" if row.cves else "",
         f"Boot switch: {row.switch}." if row.switch else "",
+        f"That also turns off {listed(row.also_off)}." if row.also_off else "",
         f"Opting in would cost {_percent(asked.cost)} {_interval(asked.cost_interval)}."
         if asked
         else "",
@@ -110,7 +112,7 @@ def in_brief(result: Estimate) -> list[str]:
 
 def _figure(row: MitigationCost) -> str:
     if row.cost is None or not row.cost_interval:
-        return "unknown"
+        return f"slows only {row.slows_only}" if row.slows_only else "unknown"
     ends = "" if row.cost_interval == (0, 0) else f" {_interval(row.cost_interval)}"
     return f"{'at least ' * row.lower_bound}{_percent(row.cost)}{ends}"
 
@@ -167,7 +169,8 @@ def _mitigations(rows: Sequence[MitigationCost]) -> list[str]:
     table: list[Sequence[Cell | str]] = []
     for row in rows:
         if row.cost is None or not row.cost_interval:
-            table.append([row.name, "", "", "only a reboot can tell"])
+            reason = _figure(row) if row.slows_only else "only a reboot can tell"
+            table.append([row.name, "", "", reason])
             continue
         kinds: dict[str, list[str]] = {}
         for piece in row.pieces:

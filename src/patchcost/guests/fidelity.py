@@ -1,28 +1,39 @@
 """Checks that each guest is what its variant says, and tells how guests differ from the host."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from patchcost.errors import PatchcostError
 from patchcost.guests.protocol import Reply
+from patchcost.mitigations import protection
 from patchcost.mitigations import switches as boot_switches
 from patchcost.model import facts
 from patchcost.model.doubts import Doubt, DoubtKind
 from patchcost.model.run import Measurement
 from patchcost.model.variant import Variant
 from patchcost.model.words import listed
-from patchcost.sweep import switches
 
 PROBES = ("syscall", "page-fault", "context-switch")
 # Only the host's kernel and microcode control these.
 HOST_ONLY = ("gather_data_sampling", "srbds", "vmscape", "itlb_multihit", "l1tf", "old_microcode")
 # The kernel reads these before it parses its parameters, and then calls them unknown.
 _READ_EARLY = ("nokaslr", "no5lvl")
+# These clauses of a status cost a program nothing, or are about SMT or guests of the guest's own.
+_IRRELEVANT = re.compile(r"SMT |STIBP: (disabled|conditional)|PBRSB|KVM:|IBRS_FW|.*Not affected")
+
+WITHOUT_HUGE_PAGES = Doubt(
+    DoubtKind.GUEST_DIFFERS,
+    "The guests' memory has no huge pages, so page table isolation may cost more than on the "
+    "machine itself. In /sys/kernel/mm/transparent_hugepage, set enabled to madvise, and for "
+    "virtiofs set shmem_enabled to advise.",
+    "huge pages",
+)
 
 
 def confirm(variant: Variant, reply: Reply, first: Variant, first_reply: Reply) -> None:
     """Refuses a guest whose parameters did nothing, since that would read as no cost."""
     ours, theirs = (reply.facts, first_reply.facts)
-    is_alike = switches.statuses(ours) == switches.statuses(theirs)
+    is_alike = protection.statuses(ours) == protection.statuses(theirs)
     is_alike &= reply.cpu_flags == first_reply.cpu_flags
     for word in variant.boot_parameters:
         if word not in ours[facts.BOOT_PARAMETERS].split():
@@ -35,11 +46,21 @@ def confirm(variant: Variant, reply: Reply, first: Variant, first_reply: Reply) 
     differing = set(variant.boot_parameters) ^ set(first.boot_parameters)
     named = sorted(filter(boot_switches.is_switch, differing))
     if named and is_alike and variant.kernel == first.kernel:
-        on = listed(switches.active(ours)) or "none"
+        on = listed(protection.active(ours)) or "none"
         raise PatchcostError(
             f"The guests for {first.name} and {variant.name} report the same mitigations, so "
             f"{' '.join(named)} changes nothing on this CPU and kernel. The active ones are: {on}."
         )
+
+
+def exposure(variant: Variant, reply: Reply, first: Variant, first_reply: Reply) -> Iterator[Doubt]:
+    """Names what a guest left open, by the status that it reported."""
+    if flaws := protection.left_open(first_reply.facts, reply.facts):
+        text = (
+            f"By its own status, the guest for {variant.name} has less protection than that for "
+            f"{first.name} against {listed(flaws, len(flaws))}."
+        )
+        yield Doubt(DoubtKind.REMARK, text, variant.name)
 
 
 def doubts(
@@ -48,15 +69,14 @@ def doubts(
     probes: tuple[Sequence[Measurement], Sequence[Measurement]],
 ) -> Iterator[Doubt]:
     """`guest` has the facts of the first guest, and `probes` its timings after the host's."""
-    in_guest, in_host = switches.active(guest), switches.active(host)
+    in_guest, in_host = protection.active(guest), protection.active(host)
     only_host = [name for name in in_host if name not in in_guest and name not in HOST_ONLY]
     only_guest = [name for name in in_guest if name not in in_host and name not in HOST_ONLY]
-    # What follows the first clause is mostly about SMT, which a guest does not have.
     otherwise = [
-        name
+        f"{name} ({contrast})"
         for name in in_host
         if name in in_guest and name not in HOST_ONLY
-        if in_guest[name].split(";")[0] != in_host[name].split(";")[0]
+        if (contrast := _contrast(in_host[name], in_guest[name]))
     ]
     differences = [
         f"{words} {listed(names)}"
@@ -82,4 +102,16 @@ def doubts(
         + ("" if differences else ", and the first has this machine's mitigations")
         + ". A guest cannot switch microcode, GDS or SMT, and has no real disk or network card."
         + (f" In the first guest, {listed(ratios)} the host's time." if ratios else ""),
+    )
+
+
+def _contrast(on_host: str, in_guest: str) -> str:
+    """Quotes the clauses that only one of two statuses has. Older kernels part them by commas."""
+    host, guest = (
+        [clause for clause in re.split(r"[;,] ", status) if not _IRRELEVANT.match(clause)]
+        for status in (on_host, in_guest)
+    )
+    return ", ".join(
+        [f"{clause!r} on the host" for clause in host if clause not in guest]
+        + [f"{clause!r} in the guest" for clause in guest if clause not in host]
     )

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from patchcost.errors import PatchcostError
+from patchcost.machine import linux
 
 # These places in an x86 image are those of Linux's Documentation/arch/x86/boot.rst.
 _MAGIC, _MAGIC_PLACE = b"HdrS", slice(0x202, 0x206)
@@ -58,6 +59,12 @@ def _release(image: Path) -> str:
     if header[_MAGIC_PLACE] != _MAGIC or not version:
         raise PatchcostError(f"{image} is no x86 Linux kernel. Give a file such as /boot/vmlinuz.")
     return version[0].decode()
+
+
+def has_module(kernel: Kernel, name: str) -> bool:
+    """Whether the kernel can load this module, or has it built in."""
+    built_in = linux.read(kernel.modules / "modules.builtin")
+    return f"/{name}.ko" in built_in or any(kernel.modules.rglob(f"{name}.ko*"))
 
 
 def modules(kernel: Kernel, wanted: Sequence[str]) -> dict[str, bytes]:

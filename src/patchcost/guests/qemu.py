@@ -5,7 +5,6 @@ import os
 import platform
 import shutil
 import socket
-import subprocess
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -20,6 +19,9 @@ from patchcost.machine import linux
 
 _PROGRAMS = ("qemu-system-x86_64", "/usr/libexec/qemu-kvm")
 _KVM = "/dev/kvm"
+# A CPU that can migrate has only the features that QEMU has a name for. An older QEMU would then
+# hide bits such as Automatic IBRS, and the guest would choose other mitigations than its host.
+_HOST = "host,migratable=off"
 # A panic ends QEMU at once. The other parameters shorten the boot, and keep the clock steady.
 _OWN_PARAMETERS = ("console=ttyS0", "quiet", "panic=-1", "cryptomgr.notests", "tsc=reliable")
 _MONITOR_SECONDS = 60
@@ -68,11 +70,13 @@ def _without_kvm() -> str:
 
 def machine_arguments(hardware: Hardware) -> list[str]:
     """The choice of accelerator and CPU here is the only difference between KVM and emulation."""
-    accelerator, cpu = ("tcg", hardware.emulated_cpu) if hardware.emulated_cpu else ("kvm", "host")
+    accelerator, cpu = ("tcg", hardware.emulated_cpu) if hardware.emulated_cpu else ("kvm", _HOST)
+    # Shared memory often gets no huge pages, so it is used only where virtiofs needs it.
+    memory = "memory-backend-memfd,share=on" if hardware.sharing.daemon else "memory-backend-ram"
     return [
         *("-accel", accelerator, "-cpu", cpu, "-smp", str(len(hardware.host_cpus))),
         *("-machine", "q35,memory-backend=memory", "-m", f"{hardware.megabytes}M"),
-        *("-object", f"memory-backend-memfd,id=memory,size={hardware.megabytes}M,share=on"),
+        *("-object", f"{memory},id=memory,size={hardware.megabytes}M"),
         *("-nodefaults", "-no-user-config", "-no-reboot", "-display", "none", "-nic", "none"),
     ]
 
@@ -130,7 +134,8 @@ def started(
             words += ["-kernel", str(kernel.image), "-initrd", f"/dev/fd/{initrd.fileno()}"]
             words += ["-append", " ".join([*_OWN_PARAMETERS, *parameters])]
             descriptors = [initrd.fileno(), *(end.fileno() for end in sockets.values())]
-            stack.enter_context(_watched(words, descriptors, log))
+            qemu = watchdog.start(words, log, with_output=True, descriptors=descriptors)
+            stack.callback(qemu.communicate)
         yield Started(Monitor(monitor), agent, log)
 
 
@@ -141,25 +146,10 @@ def _serve_files(stack: ExitStack, daemon: Sequence[str], log: IO[bytes]) -> soc
         server.bind(f"{folder}/socket")
         server.listen()
         client.connect(f"{folder}/socket")
-        stack.enter_context(_watched([*daemon, f"--fd={server.fileno()}"], [server.fileno()], log))
+        words = [*daemon, f"--fd={server.fileno()}"]
+        serving = watchdog.start(words, log, with_output=True, descriptors=[server.fileno()])
+        stack.callback(serving.communicate)
     return client
-
-
-@contextmanager
-def _watched(words: Sequence[str], descriptors: Sequence[int], log: IO[bytes]) -> Iterator[None]:
-    """Runs a program until the block ends, or until this process dies."""
-    shell = subprocess.Popen(
-        ["/bin/sh", "-c", f'{watchdog.FUNCTION}watched "$@"', "sh", *words],
-        stdin=subprocess.PIPE,
-        stdout=log,
-        stderr=log,
-        pass_fds=descriptors,
-        start_new_session=True,
-    )
-    try:
-        yield
-    finally:
-        shell.communicate()
 
 
 def _memory_file(content: bytes) -> IO[bytes]:

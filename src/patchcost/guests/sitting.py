@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from datetime import UTC, datetime
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -23,12 +23,12 @@ from patchcost.measure.doubts import DoubtCollector
 from patchcost.measure.progress import Progress
 from patchcost.measure.samplers.sampler import Bench, Sampler
 from patchcost.mitigations import switches as boot_switches
+from patchcost.mitigations import variants as boot_variants
 from patchcost.model import facts
 from patchcost.model.doubts import VOIDING_AS_MEASURED, Doubt
 from patchcost.model.run import Measurement, Run, new_id
 from patchcost.model.sweep import SMT_OFF, BootVariant
 from patchcost.model.variant import PLAIN, SWITCHES, Variant
-from patchcost.sweep import switches
 from patchcost.workloads.suites.storage import StorageWorkload
 from patchcost.workloads.workload import Workload
 
@@ -45,13 +45,11 @@ class Guests:
     def __init__(self, setup: GuestSetup, progress: Progress) -> None:
         self._setup, self._progress = setup, progress
         self._program = qemu.program(setup.emulate)
-        self._sharing = sharing.choose(self._program)
-        self._start_files: dict[str, tuple[kernels.Kernel, bytes]] = {}
+        self._archive = cache(initramfs.build)
         # Half of the CPUs stay free for QEMU's own work and for this process.
         cpus = host.usable_cpus()
         self._cpus = cpus[: min(max(1, len(cpus) // 2), _MOST_CPUS)]
         self._facts = {facts.CPUS: str(len(self._cpus))}
-        self._facts[facts.GUEST] = f"{setup.emulate or 'KVM'}, {self._sharing.name}"
         if setup.emulate:
             self._facts[facts.EMULATED] = "QEMU"
 
@@ -66,7 +64,7 @@ class Guests:
         """Those of a sweep's variants that make a difference in a guest."""
         return [
             variant
-            for variant in switches.offered(self.plain_facts, "x86_64", "")
+            for variant in boot_variants.offered(self.plain_facts, "x86_64", "")
             if variant.name != SMT_OFF
             if not variant.exposes or not set(variant.exposes) <= set(fidelity.HOST_ONLY)
         ]
@@ -74,7 +72,7 @@ class Guests:
     def _with_parameters(self, variant: Variant) -> Variant:
         if not variant.by_status:
             return variant
-        _, chosen = switches.choose(self.offered(), [variant.name], ())
+        _, chosen = boot_variants.choose(self.offered(), [variant.name], ())
         return replace(variant, boot_parameters=chosen.parameters)
 
     def sit(self, plan: plans.Plan, variants: Mapping[str, Variant], origin: str) -> list[Run]:
@@ -85,10 +83,14 @@ class Guests:
                 "ssbd= and indirect-branch= need no guest. Measure them in a separate ab."
             )
         plan = replace(plan, folder=None)
-        here = sitting.environment(plan) | self._facts
+        shared = sharing.choose(self._program, self._kernels(together))
+        of_guests = self._facts | {facts.GUEST: f"{self._setup.emulate or 'KVM'}, {shared.name}"}
+        here = sitting.environment(plan) | of_guests
         plans.workloads(plan, here, len(self._cpus))  # This refuses a bad plan before any boot.
         seconds = plans.budget_seconds(plan) / self._setup.repeats
         doubts = DoubtCollector()
+        if not (self._setup.emulate or sharing.has_huge_pages(shared)):
+            doubts.add(fidelity.WITHOUT_HUGE_PAGES)
         of_earlier_boots: list[Doubt] = []
         measured = []
         with sole_measurement(plan.wait):
@@ -103,15 +105,16 @@ class Guests:
                         doubts.add(
                             *fidelity.doubts(first.facts, here, self._probe(guests[0], here))
                         )
+                        for variant, guest in zip(together, guests, strict=True):
+                            reply = guest.first_reply
+                            doubts.add(*fidelity.exposure(variant, reply, together[0], first))
                     of_boot = DoubtCollector()
                     sides = self._measure(plan, here, together, guests, seconds, of_boot)
                 doubts.add(*confirmed(of_boot, of_earlier_boots))
                 of_earlier_boots += of_boot
                 pairing = new_id()
                 for label, guest, (own, results) in zip(variants, guests, sides, strict=True):
-                    known = (
-                        self._own_facts(plan, here) | guest.first_reply.facts | own | self._facts
-                    )
+                    known = self._own_facts(plan, here) | guest.first_reply.facts | own | of_guests
                     run = runs.build(
                         *(label, origin, known, results),
                         began=began,
@@ -171,14 +174,16 @@ class Guests:
 
     @contextmanager
     def booted(self, variants: Sequence[Variant]) -> Iterator[list[Guest]]:
+        guest_kernels = self._kernels(variants)
+        shared = sharing.choose(self._program, guest_kernels)
         hardware = qemu.Hardware(
-            self._program, self._setup.emulate, self._cpus, _megabytes(len(variants)), self._sharing
+            self._program, self._setup.emulate, self._cpus, _megabytes(len(variants)), shared
         )
-        files = [self._files(variant.kernel or self._setup.kernel) for variant in variants]
         for _ in range(_BOOT_TRIES):
             with ExitStack() as stack:
                 guests = []
-                for variant, (kernel, archive) in zip(variants, files, strict=True):
+                for variant, kernel in zip(variants, guest_kernels, strict=True):
+                    archive = self._archive(kernel, shared)
                     parameters = [*_inherited(variant), *variant.boot_parameters]
                     started = qemu.started(hardware, kernel, archive, parameters)
                     guests.append(Guest(variant.name, stack.enter_context(started), stack))
@@ -194,11 +199,8 @@ class Guests:
             "wrong. Try again when this machine is less busy, and check the boot parameters."
         )
 
-    def _files(self, name: str) -> tuple[kernels.Kernel, bytes]:
-        if name not in self._start_files:
-            kernel = kernels.find(name)
-            self._start_files[name] = kernel, initramfs.build(kernel, self._sharing)
-        return self._start_files[name]
+    def _kernels(self, variants: Sequence[Variant]) -> list[kernels.Kernel]:
+        return [kernels.find(variant.kernel or self._setup.kernel) for variant in variants]
 
 
 def confirmed(doubts: Iterable[Doubt], of_earlier_boots: Sequence[Doubt]) -> list[Doubt]:

@@ -133,4 +133,10 @@ def _by_vectors(switchable: Mapping[str, str], boot_parameters: str) -> Iterator
             seen.add(exposes)
             options = ",".join([setting, *(f"no_{vector}" for vector in added)])
             effect = f"It no longer guards against {vectors.attacks(added)}."
+            spectre_2 = switchable.get("spectre_v2", "")
+            if "spectre_v2" not in exposes and vectors.weakens_spectre_2(
+                spectre_2, already + added
+            ):
+                exposes += ("spectre_v2",)
+                effect += " A part of Spectre 2's mitigation, such as BHI's, may go too."
             yield Policy(name, f"mitigations={options}", exposes, effect)

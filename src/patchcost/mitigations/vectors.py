@@ -3,6 +3,7 @@
 The table is that of should_mitigate_vuln() in arch/x86/kernel/cpu/bugs.c, around Linux 6.18.
 """
 
+import re
 from collections.abc import Collection
 
 ATTACKS = {
@@ -46,6 +47,19 @@ def turning_off(flaw: str, vectors: Collection[str]) -> tuple[str, ...]:
     """Returns the flaw's own vectors if they are all among these, or else nothing."""
     own = _VECTORS.get(flaw, ())
     return own if set(own) <= set(vectors) else ()
+
+
+def weakens_spectre_2(status: str, vectors: Collection[str]) -> bool:
+    """Whether Spectre 2's mitigation may lose a part when these vectors are given up.
+
+    Without guest_host, bhi_select_mitigation() long turned BHI's mitigation off for programs too.
+    """
+    against_bhi = re.search("BHI: (SW loop|BHI_DIS_S)", status)
+    between_programs = re.search("(IBPB|STIBP): (?!disabled)", status)
+    return bool(
+        (against_bhi and set(_INTO_THE_KERNEL) & set(vectors))
+        or (between_programs and {"user_user", "guest_guest"} <= set(vectors))
+    )
 
 
 def attacks(vectors: Collection[str]) -> str:

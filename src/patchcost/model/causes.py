@@ -87,8 +87,12 @@ class MitigationCost(Struct, frozen=True, kw_only=True):
     # What it would add if the program asked for it.
     if_enabled: Piece | None = None
     note: str = ""
-    # The boot parameters that turn it off, its CVEs, and who could then read what.
+    # Those who pay for it, if an ordinary program does not.
+    slows_only: str = ""
+    # The boot parameters that would save its cost, and the other mitigations that they turn off.
     switch: str = ""
+    also_off: tuple[str, ...] = ()
+    # Its CVEs, and who could read what without it.
     cves: tuple[str, ...] = ()
     exposure: str = ""
 

@@ -13,7 +13,7 @@ ORIGIN = "sweep"
 LABEL_FACT = "sweep"
 STEP_FACT = "sweep_step"
 VARIANT_FACT = "sweep_variant"
-OFF_FACT = "sweep_off"  # the flaws whose mitigation the status showed to be off, with commas
+OFF_FACT = "sweep_off"  # the flaws that the status showed to be less protected, with commas
 APART_FACT = "sweep_apart"  # It is there if the variant is no part of the total.
 
 SHIPPED = "shipped"
@@ -28,7 +28,7 @@ class BootVariant(Struct, frozen=True, kw_only=True):
     name: str
     # These are added to the kernel's command line. On Windows, they are values of the registry.
     parameters: tuple[str, ...] = ()
-    # The flaws that it leaves open, by their sysfs names.
+    # The flaws that it is expected to leave open, by their sysfs names.
     exposes: tuple[str, ...] = ()
     # Another installed kernel's release.
     kernel: str = ""

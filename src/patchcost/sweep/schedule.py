@@ -7,9 +7,12 @@ from datetime import datetime
 from patchcost.errors import PatchcostError
 from patchcost.measure import plan as plans
 from patchcost.measure.remote import script
+from patchcost.mitigations import protection
+from patchcost.mitigations import variants as boot_variants
 from patchcost.model.facts import EMULATED, KERNEL
 from patchcost.model.sweep import SHIPPED, BootVariant, Schedule, Step
-from patchcost.sweep import live, switches
+from patchcost.model.words import listed
+from patchcost.sweep import live
 from patchcost.sweep.access import Sight, findings
 from patchcost.sweep.boot import kexec
 from patchcost.sweep.boot.booting import Way
@@ -31,10 +34,10 @@ def draw_up(setup: SweepSetup, machine: Machine, sight: Sight) -> Schedule:
     running = facts.get(KERNEL, "")
     if running in setup.kernels:
         raise PatchcostError(f"{running} is running already, as `shipped`. Name another --kernel.")
-    offered = switches.offered(facts, sight.architecture, sight.smt_control)
+    offered = boot_variants.offered(facts, sight.architecture, sight.smt_control)
     with findings(machine.access, live.SURVEY) as survey:
         offered = [live.preferred(variant, live.switched_on(survey)) for variant in offered]
-    variants = switches.choose(offered, setup.variants, setup.kernels)
+    variants = boot_variants.choose(offered, setup.variants, setup.kernels)
     if len(variants) < 2:
         raise PatchcostError(
             f"There is nothing to set against {name} as shipped: no mitigation that can be "
@@ -46,10 +49,10 @@ def draw_up(setup: SweepSetup, machine: Machine, sight: Sight) -> Schedule:
         notes += [way.note, *machine.notes()]
         notes += [kexec.keeps_on(facts)] if way.method == "kexec" else []
     if setup.ssh and (tests := script.unscriptable(script.resolve(setup.plan))):
-        notes.append(f"patchcost must be installed on {name}, for {', '.join(tests)}.")
-    switched = switches.by_flaw(offered)
-    if fixed := [flaw for flaw in switches.active(facts) if flaw not in switched]:
-        notes.append(f"No switch of its own is known to turn off, here: {', '.join(fixed)}.")
+        notes.append(f"patchcost must be installed on {name}, for {listed(tests)}.")
+    switched = boot_variants.by_flaw(offered)
+    if fixed := [flaw for flaw in protection.active(facts) if flaw not in switched]:
+        notes.append(f"No known switch turns off {listed(fixed, len(fixed))} on this machine.")
     needs_root = any(variant.at_run_time for variant in variants)
     return Schedule(
         label=label(setup),

@@ -9,13 +9,14 @@ from patchcost.errors import PatchcostError
 from patchcost.measure.plan import PER_CPU, Plan
 from patchcost.measure.progress import Progress
 from patchcost.measure.runs import UNDER_QEMU
+from patchcost.mitigations import protection
 from patchcost.model import sweep
 from patchcost.model.doubts import Doubt, DoubtKind
 from patchcost.model.facts import CPUS, EMULATED
 from patchcost.model.run import Run, with_doubts
 from patchcost.model.sweep import SHIPPED, BootVariant, Step
+from patchcost.model.words import listed
 from patchcost.store.folder import Store
-from patchcost.sweep import switches
 from patchcost.sweep.boot import kexec
 from patchcost.sweep.record import Record
 from patchcost.sweep.setup import SweepSetup
@@ -62,24 +63,24 @@ class Controller:
     def _marked(self, run: Run, number: int, variant: BootVariant) -> Run:
         schedule, normal = self.record.schedule, self.record.normal
         doubts = []
-        off = switches.left_open(variant, normal, run.environment)
+        off = protection.turned_off(normal, run.environment)
         facts = run.environment | {
             sweep.LABEL_FACT: schedule.label,
             sweep.STEP_FACT: str(number),
             sweep.VARIANT_FACT: variant.name,
-            sweep.OFF_FACT: ",".join(off),
+            sweep.OFF_FACT: ",".join(protection.left_open(normal, run.environment)),
         }
         if variant.apart:
             facts[sweep.APART_FACT] = "yes"
         elif stayed := [name for name in variant.exposes if name not in off]:
-            text = f"The kernel kept {', '.join(stayed)} on, so the total leaves it out."
+            text = f"The kernel kept {listed(stayed)} on, so the total leaves it out."
             doubts.append(Doubt(DoubtKind.STAYED_ON, text, ",".join(stayed)))
         if schedule.method == "kexec" and "spectre_v2" in off and (text := kexec.keeps_on(normal)):
             doubts.append(Doubt(DoubtKind.STAYED_ON, text, "kexec"))
         if variant.name != sweep.SMT_OFF and facts.get("smt") != normal.get("smt"):
             text = f"{variant.name} also turned SMT {facts.get('smt')}, which is included."
             doubts.append(Doubt(DoubtKind.SMT_CHANGED, text, variant.name))
-        # A run that has the fact has its doubt too.
+        # A run that already has the fact EMULATED has that warning too.
         if schedule.emulated and EMULATED not in facts:
             facts[EMULATED] = "QEMU"
             doubts.append(Doubt(DoubtKind.EMULATED, UNDER_QEMU))

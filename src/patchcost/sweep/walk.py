@@ -14,7 +14,7 @@ from patchcost.measure.remote.ssh import UnreachableError
 from patchcost.model.facts import BOOT, BOOT_PARAMETERS, CPU, HOST, KERNEL, SWEEP_MARK
 from patchcost.model.run import Run
 from patchcost.model.sweep import SHIPPED, BootVariant, Step
-from patchcost.sweep import live, switches
+from patchcost.sweep import confirming, live
 from patchcost.sweep import record as records
 from patchcost.sweep.access import Sight
 from patchcost.sweep.boot import booting, unit
@@ -120,7 +120,7 @@ class Walk(Controller):
         return run
 
     def _verify(self, variant: BootVariant, facts: dict[str, str]) -> None:
-        if fault := switches.fault(variant, self.record.normal, facts):
+        if fault := confirming.fault(variant, self.record.normal, facts):
             raise VariantError(fault)
 
     def _look(self, left: str = "") -> Sight:
@@ -198,10 +198,10 @@ class Walk(Controller):
                 self._save()
                 self.machine.booter.boot_normally()
                 sight = self._look(record.left)
-        if differences := switches.differences(record.normal, self._switched_back(sight).facts):
+        if differences := confirming.differences(record.normal, self._switched_back(sight).facts):
             # Modules that load late, such as KVM's, change some of the statuses.
             time.sleep(self.setup.settle_seconds)
-            differences = switches.differences(record.normal, self._look().facts)
+            differences = confirming.differences(record.normal, self._look().facts)
         if record.asked and (files := self.machine.marked_files()):
             differences.append(
                 f"a variant's parameters were copied into {', '.join(files)}, where you must "

@@ -12,7 +12,6 @@ from patchcost.model.sweep import Method
 from patchcost.sweep.boot import grub
 from patchcost.sweep.boot.booting import Way
 
-_WATCHED = f'{watchdog.FUNCTION}watched "$@"'
 _FILES_OF_A_KERNEL = ("-kernel", "-initrd")
 
 
@@ -83,11 +82,5 @@ class Guest:
 
     def _start(self, words: Sequence[str]) -> None:
         self.stop()
-        self._watchdog = subprocess.Popen(
-            # With -snapshot no disk is written to, so the guest can be stopped at any moment.
-            ["/bin/sh", "-c", _WATCHED, "sh", *words, "-snapshot"],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.DEVNULL,
-            stderr=self._log,
-            start_new_session=True,
-        )
+        # With -snapshot no disk is written to, so the guest can be stopped at any moment.
+        self._watchdog = watchdog.start([*words, "-snapshot"], self._log, with_output=False)

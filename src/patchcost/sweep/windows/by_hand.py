@@ -9,10 +9,11 @@ from dataclasses import dataclass
 from patchcost.errors import PatchcostError
 from patchcost.measure import plan as plans
 from patchcost.measure import sitting
+from patchcost.mitigations import variants as boot_variants
 from patchcost.model import facts, sweep
 from patchcost.model.sweep import SHIPPED, BootVariant, Instructions, Schedule, Step
 from patchcost.model.variant import PLAIN
-from patchcost.sweep import access, schedule, switches
+from patchcost.sweep import access, schedule
 from patchcost.sweep import record as records
 from patchcost.sweep.setup import SweepSetup
 from patchcost.sweep.steps import BOOT_TRIES, Controller, VariantError
@@ -27,7 +28,7 @@ _LEFT_OPEN = (
 
 
 def draw_up(setup: SweepSetup, normal: dict[str, str]) -> Schedule:
-    _, *others = switches.choose(overrides.offered(normal), setup.variants, ())
+    _, *others = boot_variants.choose(overrides.offered(normal), setup.variants, ())
     if not others:
         why = normal.get(facts.UNANSWERED, "See patchcost status.")
         raise PatchcostError(

@@ -6,12 +6,12 @@ them is not assumed: each run records what the status showed.
 
 from collections.abc import Mapping
 
-from patchcost.mitigations import windows_flags
+from patchcost.mitigations import protection, windows_flags
 from patchcost.mitigations.table import classify
 from patchcost.mitigations.windows_flags import MASK, OVERRIDE, OVERRIDES_KEY
 from patchcost.model import facts
 from patchcost.model.sweep import ALL_OFF, SHIPPED, SMT_OFF, BootVariant
-from patchcost.sweep import switches
+from patchcost.sweep import confirming
 
 RESTART = "shutdown /r /t 0"
 
@@ -27,12 +27,12 @@ def shipped(normal: Mapping[str, str]) -> BootVariant:
 
 def offered(normal: Mapping[str, str]) -> list[BootVariant]:
     """Every variant that would differ from the shipped one."""
-    values, active = _values(normal), switches.active(normal)
+    values, active = _values(normal), protection.active(normal)
     mask = values.get(MASK, 0)
     base = values.get(OVERRIDE, 0) & (mask | ~_BOTH)
     for name, bit in _DISABLES.items():
         # A mitigation may be off by default, as on a server. The mask alone would turn it on.
-        if classify(switches.statuses(normal).get(name, "")) == "vulnerable":
+        if classify(protection.statuses(normal).get(name, "")) == "vulnerable":
             base |= bit
 
     def variant(name: str, override: int, *flaws: str) -> BootVariant:
@@ -72,11 +72,11 @@ def fault(variant: BootVariant, normal: Mapping[str, str], now: Mapping[str, str
     """
     if variant.name == SHIPPED:
         ignored = (facts.OS, facts.KERNEL, "kernel_build", facts.MICROCODE, facts.BOOT_PARAMETERS)
-        return "; ".join(switches.differences(normal, now, besides=ignored))
-    before, after = switches.active(normal), switches.active(now)
+        return "; ".join(confirming.differences(normal, now, besides=ignored))
+    before, after = protection.active(normal), protection.active(now)
     for name in _SWITCHED:
         if (name in after) != (name in before and name not in variant.exposes):
-            return switches.describe_status(name, now)
+            return confirming.describe_status(name, now)
     smt = "off" if variant.name == SMT_OFF else normal.get("smt")
     return "" if now.get("smt") == smt else f"SMT is {now.get('smt')}"
 

@@ -1,7 +1,9 @@
 import pytest
 
 from patchcost.errors import PatchcostError
-from patchcost.sweep import switches
+from patchcost.mitigations import protection
+from patchcost.mitigations import variants as boot_variants
+from patchcost.sweep import confirming
 
 CLEAR = "Mitigation: Clear CPU buffers; SMT vulnerable"
 
@@ -23,7 +25,7 @@ SKYLAKE = machine(
 
 
 def offered(facts, architecture="x86_64", smt=""):
-    return {each.name: each for each in switches.offered(facts, architecture, smt)}
+    return {each.name: each for each in boot_variants.offered(facts, architecture, smt)}
 
 
 def test_switches_that_only_work_together_are_one_variant():
@@ -68,10 +70,10 @@ def test_smt_takes_a_boot_only_where_the_kernel_cannot_switch_it():
 
 def test_a_flaw_names_the_variant_that_it_belongs_to():
     variants = list(offered(SKYLAKE).values())
-    chosen = switches.choose(variants, ["tsx_async_abort", "mds-off", "all"], ["6.2"])
+    chosen = boot_variants.choose(variants, ["tsx_async_abort", "mds-off", "all"], ["6.2"])
     assert [each.name for each in chosen] == ["shipped", "all-off", "mds-off", "kernel-6.2"]
     with pytest.raises(PatchcostError, match="Did you mean meltdown"):
-        switches.choose(variants, ["meltdwn"], [])
+        boot_variants.choose(variants, ["meltdwn"], [])
 
 
 @pytest.mark.parametrize(
@@ -89,7 +91,7 @@ def test_a_flaw_names_the_variant_that_it_belongs_to():
 )
 def test_a_variant_counts_only_when_the_status_shows_it(name, now, fault):
     variant = offered(SKYLAKE)[name]
-    found = switches.fault(
+    found = confirming.fault(
         variant, SKYLAKE, SKYLAKE | {"boot_parameters": " ".join(variant.parameters)} | now
     )
     assert fault in found and bool(found) == bool(fault)
@@ -115,7 +117,7 @@ def test_spectre_2_on_arm_is_off_when_only_the_hardware_is_left(shipped, off):
     normal = machine(spectre_v2=shipped)
     variant = offered(normal, "aarch64")["spectre_v2-off"]
     now = machine(spectre_v2=off) | {"boot_parameters": "nospectre_v2 nospectre_bhb"}
-    assert switches.fault(variant, normal, now) == ""
+    assert confirming.fault(variant, normal, now) == ""
     assert offered(now, "aarch64") == {}
 
 
@@ -159,13 +161,13 @@ def test_a_vector_adds_to_those_that_the_machine_has_given_up_already():
 
 def test_any_parameters_are_a_variant_and_a_switch_among_them_must_show_in_the_status():
     names = ["boot:pti=off", "boot:idle=poll", f"boot:root=/dev/{'x' * 80}"]
-    _, switch, other, long = switches.choose([], names, [])
+    _, switch, other, long = boot_variants.choose([], names, [])
     assert len(long.name) <= 55 and "/" not in long.name
     booted = SKYLAKE | {"boot_parameters": "pti=off idle=poll"}
-    assert "ignored pti=off" in switches.fault(switch, SKYLAKE, booted)
-    assert not switches.fault(other, SKYLAKE, booted)
+    assert "ignored pti=off" in confirming.fault(switch, SKYLAKE, booted)
+    assert not confirming.fault(other, SKYLAKE, booted)
     booted |= machine(meltdown="Vulnerable")
-    assert not switches.fault(switch, SKYLAKE, booted)
-    assert switches.left_open(switch, SKYLAKE, booted) == ["meltdown"]
+    assert not confirming.fault(switch, SKYLAKE, booted)
+    assert protection.left_open(SKYLAKE, booted) == ["meltdown"]
     with pytest.raises(PatchcostError, match="only letters"):
-        switches.choose([], ["boot:$(reboot)"], [])
+        boot_variants.choose([], ["boot:$(reboot)"], [])

@@ -12,7 +12,8 @@ HEADER = "time,test,value,unit,better\n"
 
 
 def read(text, order=None, **hints):
-    return history.read(Document("h.csv", text.encode(), Hints(**hints)), order)
+    results, doubts, _ = history.read(Document("h.csv", text.encode(), Hints(**hints)), order)
+    return results, [doubt.text for doubt in doubts]
 
 
 @pytest.mark.parametrize(
@@ -100,10 +101,13 @@ def test_a_spreadsheet_of_another_locale_is_read():
 
 def test_copies_of_a_row_count_once_and_failed_rows_are_named():
     rows = "".join(f"2026-03-14,a,{value},s,lower\n" for value in (5, 5, "", "NaN", 0, "failed"))
-    [result, *failed], [warning] = read(HEADER + rows + HEADER)
+    [result, *failed], warnings = read(HEADER + rows + HEADER)
     assert len(result.measurements) == 1
     assert {(row.measurements, row.failed_tests) for row in failed} == {((), ("a",))}
-    assert "4, 5, 6, 7" in warning
+    assert warnings == [
+        "Left out rows with no value above zero: line 4, 5 and 6.",
+        "Left out rows that failed: line 7.",
+    ]
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from patchcost.analysis.stages import compare_sides
 from patchcost.errors import PatchcostError
 from patchcost.model import facts
 from patchcost.model.comparison import Comparison, doubted
-from patchcost.model.doubts import Doubt, DoubtKind
+from patchcost.model.doubts import Doubt
 from patchcost.model.run import Run
 from patchcost.results.selection import Selection
 
@@ -20,7 +20,7 @@ _MOST_VALUES = 8
 def compare_periods(
     runs: Iterable[Run],
     moment: datetime,
-    warnings: Sequence[str],
+    doubts: Sequence[Doubt],
     *,
     by_host: bool,
     tests: Sequence[str],
@@ -62,7 +62,7 @@ def compare_periods(
         note += " To see each host on its own, add --by host."
     first, *rest = comparison.stages
     first = replace(first, notes=(note, *first.notes))
-    first = doubted(first, (Doubt(DoubtKind.READING, warning) for warning in warnings))
+    first = doubted(first, doubts)
     return replace(comparison, stages=(first, *rest))
 
 

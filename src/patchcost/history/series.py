@@ -1,4 +1,4 @@
-"""From runs to a series for each test of each host. No run is kept, so years of them fit."""
+"""Makes a series for each test of each host. Runs are not kept, so years fit in memory."""
 
 import math
 from collections import Counter
@@ -13,10 +13,12 @@ import numpy as np
 from patchcost.analysis.allowances import allowance
 from patchcost.analysis.conditions import FLOOR_HANDICAP
 from patchcost.errors import PatchcostError, unknown_name
+from patchcost.history.unused import Problems
 from patchcost.model import facts, history, units
 from patchcost.model.comparison import COMMAND
-from patchcost.model.history import Occasion, Series, Subject
-from patchcost.model.run import Measurement, Run, Summary, summarise
+from patchcost.model.doubts import Doubt, DoubtKind, texts
+from patchcost.model.history import Occasion, Series, Subject, Unused
+from patchcost.model.run import Measurement, Run, Summary, describe, summarise
 from patchcost.model.words import listed
 
 # A fact that changes in more than this share of the runs, such as a job's id, explains nothing.
@@ -26,6 +28,7 @@ _LEAST_RESTLESS_CHANGES = 5
 
 @dataclass
 class _Points:
+    # The first measurement, whose unit and kind hold for the whole series.
     model: Measurement
     subject: Subject
     occasions: list[Occasion] = field(default_factory=list)
@@ -35,13 +38,13 @@ class _Points:
 
 
 def collect(
-    runs: Iterable[Run], by: Sequence[str] = ("host",), tests: Collection[str] = ()
-) -> tuple[list[Series], list[str]]:
-    """The series, kept apart by the facts in `by`, and the reasons to doubt them."""
+    runs: Iterable[Run], problems: Problems, by: Sequence[str], tests: Collection[str]
+) -> list[Series]:
+    """The series, kept apart by the facts in `by`. Reasons to doubt them go to `problems`."""
     by_key: dict[object, _Points] = {}
     environments: dict[tuple[object, ...], dict[str, str]] = {}
     known_tests: set[str] = set()
-    warnings: dict[str, None] = {}
+    left_out: dict[str, None] = {}
     for run in runs:
         host = " ".join(filter(None, (run.environment.get(fact) for fact in by)))
         lasting = {fact: value for fact, value in run.environment.items() if fact != facts.BOOT}
@@ -56,7 +59,10 @@ def collect(
             key = (host, measured.key, command, measured.better)
             points = by_key.get(key) or by_key.setdefault(key, _start(host, measured, command))
             if fault := _add(points, occasion, measured):
-                warnings[f"Left out results of {history.name(points.subject)} {fault}."] = None
+                left_out[f"Left out results of {history.name(points.subject)}: {fault}."] = None
+                name = describe(measured.test, measured.parameters)
+                problems.unused.append(Unused(lasting.get(facts.HOST, ""), name, run.time, fault))
+    problems.doubts += (Doubt(DoubtKind.UNREAD_LINES, text, text) for text in left_out)
     for test in set(tests) - known_tests:
         raise unknown_name("test", test, known_tests, "Leave out --test to see them all.")
     recorded = {fact for environment in environments.values() for fact in environment}
@@ -64,10 +70,11 @@ def collect(
         raise unknown_name("fact", fact, recorded, "--by takes recorded facts, or none.")
     all_series = [_series(points) for points in by_key.values() if points.values]
     if merged := sorted(set().union(*map(_merged, by_key.values())) - {facts.HOST}):
-        warnings[
+        text = (
             f"Results of one time that differ in {listed(merged)} count as one, which can hide a "
             f"shift. To keep them apart, add --by {','.join([*by, merged[0]])}"
-        ] = None
+        )
+        problems.doubts.append(Doubt(DoubtKind.MIXED_RUNS, text, merged[0]))
     restless = _restless(all_series)
     for (owner, *_), environment in environments.items():
         for fact in restless.get(str(owner), ()):
@@ -75,13 +82,14 @@ def collect(
     changing = {fact for host_facts in restless.values() for fact in host_facts}
     telling = {fact for fact in changing if facts.is_patch_fact(fact) or facts.is_confounder(fact)}
     if mixed := sorted(telling - {facts.HOST, facts.COMMAND}):
-        warnings[
+        text = (
             f"The runs keep changing in {listed(mixed)}, which can hide a shift. "
             f"To keep them apart, add --by {','.join([*by, mixed[0]])}"
-        ] = None
+        )
+        problems.doubts.append(Doubt(DoubtKind.CONFOUNDED, text, mixed[0]))
     if all(series.kind == "control" for series in all_series):
-        raise PatchcostError(" ".join(["There are no results to watch.", *warnings]))
-    return sorted(all_series, key=lambda series: series.subject.host), list(warnings)
+        raise PatchcostError(" ".join(["There are no results to watch.", *texts(problems.doubts)]))
+    return sorted(all_series, key=lambda series: series.subject.host)
 
 
 def _start(host: str, measured: Measurement, command: str | None) -> _Points:
@@ -101,7 +109,7 @@ def _add(points: _Points, occasion: Occasion, measured: Measurement) -> str | No
     unit = points.model.unit
     scale = 1.0 if measured.unit == unit else units.factor(measured.unit, unit)
     if scale is None:
-        return f"in {measured.unit!r}, since others are in {unit!r}"
+        return f"the unit is {measured.unit or 'missing'} where it was {unit or 'missing'}"
     floor = 0.0
     if measured.samples and allowance(measured.drift).has_floor:
         ordered = sorted(measured.samples)
@@ -111,7 +119,7 @@ def _add(points: _Points, occasion: Occasion, measured: Measurement) -> str | No
     else:
         value = measured.value
     if not 0 < value * scale < math.inf:
-        return "that are not above zero"
+        return history.NOT_ABOVE_ZERO
     points.occasions.append(occasion)
     points.values.append(value * scale)
     if floor > 0:
@@ -131,7 +139,7 @@ def _series(points: _Points) -> Series:
             values, summary = floors, "floor"
     occasions = [occasions[at] for at in order]
     if len({occasion.time for occasion in occasions}) < len(occasions):
-        # Results of one moment have no order, and may be copies: they count as one.
+        # Results with the same time have no order and may be duplicates, so they count as one.
         pairs = groupby(zip(occasions, values, strict=True), key=lambda pair: pair[0].time)
         moments = [list(same) for _, same in pairs]
         occasions = [same[0][0] for same in moments]
@@ -147,7 +155,7 @@ def _series(points: _Points) -> Series:
 
 
 def _merged(points: _Points) -> set[str]:
-    """The facts that tell results of one moment apart, less those such as a job's id."""
+    """The facts in which results of one time differ, except ever-new ones such as a job's id."""
     first: dict[datetime, dict[str, str]] = {}
     differing = {
         fact
@@ -169,7 +177,10 @@ def _scatter(values: Sequence[float]) -> float:
 
 
 def _restless(series: Iterable[Series]) -> dict[str, set[str]]:
-    """The facts that keep changing, by host. Series of equal length count as the same runs."""
+    """The facts that keep changing, by host.
+
+    To save time, a host's series of equal length are taken to come from the same runs.
+    """
     by_host: dict[str, set[str]] = {}
     for (host, count), example in {(s.subject.host, len(s.values)): s for s in series}.items():
         changes = Counter(

@@ -2,12 +2,13 @@
 
 import math
 from bisect import bisect_left
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from datetime import datetime
 
 from msgspec.structs import replace
 
 from patchcost.history.alerts import Reported
-from patchcost.model.history import Notice, Shift, Watch, identity
+from patchcost.model.history import Shift, Unused, Watch, identity
 
 # A shift is the one that was reported if its date has moved by no more runs than this.
 _DRIFTING_RUNS = 10
@@ -15,11 +16,29 @@ _DRIFTING_RUNS = 10
 _FAR_LARGER = 2
 
 
-def mark(watch: Watch, reported: Iterable[Reported], source: str) -> tuple[Watch, list[Reported]]:
-    """Returns the watch with `new` set on its shifts, and the shifts to add to the record.
+def new_unused(
+    results: Iterable[Unused], reported: Iterable[Reported], source: str
+) -> dict[Unused, Reported]:
+    """The unused results that no alert has reported, each with the record that will say so."""
+    told = {(old.series, old.kind, old.time) for old in reported if old.source == source}
+    records = {
+        result: _record(source, "unused", result.host, result.test, result.time)
+        for result in results
+    }
+    return {
+        result: record
+        for result, record in records.items()
+        if (record.series, record.kind, record.time) not in told
+    }
 
-    A test that joins a reported group, once its own evidence has grown, is no news, unless it
-    went the other way or far further than those that were reported.
+
+def mark(
+    watch: Watch, reported: Iterable[Reported], source: str, unused: Mapping[Unused, Reported]
+) -> tuple[Watch, list[Reported]]:
+    """Returns the watch with `new` set on its shifts and notices, and the records to store.
+
+    Later runs may show that another test belongs to a group that was reported. That is news only
+    if the test moved the other way, or far further. `unused` is the result of `new_unused`.
     """
     reported = [old for old in reported if old.source == source]
     shifts: dict[tuple[str, bool, str], list[Shift]] = {}
@@ -38,7 +57,7 @@ def mark(watch: Watch, reported: Iterable[Reported], source: str) -> tuple[Watch
         )
         if abs(now - then) <= _DRIFTING_RUNS or (earliest <= old.latest and latest >= old.earliest):
             known[id(nearest)] = nearest
-    # An early shift that has lasted is no news, but one that has not must hide no later step.
+    # A step on the very date of a reported early shift only confirms it. On another date it is new.
     early = {(old.series, old.slower, old.time) for old in reported if old.kind == "early"}
     confirmed = {
         id(shift): shift
@@ -53,16 +72,18 @@ def mark(watch: Watch, reported: Iterable[Reported], source: str) -> tuple[Watch
         replace(shift, new=_size(shift) > covered.get((shift.group, shift.cost > 0), 0))
         for shift in watch.shifts
     )
-    records = {notice: _record(notice, source) for notice in watch.notices}
     told = {(old.series, old.kind, old.time) for old in reported}
-    notices = tuple(
-        replace(notice, new=(record.series, record.kind, record.time) not in told)
-        for notice, record in records.items()
-    )
-    unrecorded = [
-        record for notice, record in zip(notices, records.values(), strict=True) if notice.new
-    ]
-    return replace(watch, shifts=marked, notices=notices), unrecorded + [
+    unrecorded = list(unused.values())
+    newly_unused = {(result.host, result.test) for result in unused}
+    notices = []
+    for notice in watch.notices:
+        record = _record(source, notice.kind, notice.host, notice.subject, notice.time)
+        if notice.kind == "unused":
+            is_new = (notice.host, notice.subject) in newly_unused
+        elif is_new := (record.series, record.kind, record.time) not in told:
+            unrecorded.append(record)
+        notices.append(replace(notice, new=is_new))
+    return replace(watch, shifts=marked, notices=tuple(notices)), unrecorded + [
         Reported(
             source,
             identity(shift),
@@ -77,11 +98,9 @@ def mark(watch: Watch, reported: Iterable[Reported], source: str) -> tuple[Watch
     ]
 
 
-def _record(notice: Notice, source: str) -> Reported:
-    time = notice.time.timestamp()
-    return Reported(
-        source, repr((notice.host, notice.subject)), True, time, time, time, notice.kind
-    )
+def _record(source: str, kind: str, host: str, subject: str, moment: datetime) -> Reported:
+    time = moment.timestamp()
+    return Reported(source, repr((host, subject)), True, time, time, time, kind)
 
 
 def _size(shift: Shift) -> float:

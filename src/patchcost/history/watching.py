@@ -1,28 +1,27 @@
 """Results over time, from the store or from a file: watching them, and comparing two periods."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from datetime import timedelta
 from pathlib import Path
 from typing import Literal
 
 from patchcost.analysis.stages import DEFAULT_TOLERANCE
-from patchcost.errors import PatchcostError, unknown_name
-from patchcost.history import alerts, notices, regrouping, series, shifts, unreported
+from patchcost.errors import PatchcostError
+from patchcost.history import alerts, notices, regrouping, series, shifts, sources, unreported
 from patchcost.history.periods import compare_periods
-from patchcost.importers import history
-from patchcost.importers.document import Document
+from patchcost.history.unused import Problems
 from patchcost.importers.hints import NO_HINTS, Hints
 from patchcost.importers.text.dates import DateError, Dates, Order
-from patchcost.model import sweep
 from patchcost.model.comparison import Comparison
+from patchcost.model.doubts import texts
 from patchcost.model.history import Watch
-from patchcost.model.run import FORMAT, IMPORTED, Run
-from patchcost.results import intake, sources
+from patchcost.model.run import Run
 from patchcost.results.intake import Name
-from patchcost.store.folder import Store, is_future
+from patchcost.results.sources import labels_among
+from patchcost.store.folder import Store
 
-_MOST_MISDATED = 5
+DEFAULT_MIN_COST = 0.01
 
 
 def watch(
@@ -31,7 +30,7 @@ def watch(
     labels: Sequence[str] = (),
     tests: Sequence[str] = (),
     by: Sequence[str] = ("host",),
-    min_cost: float = 0.0,
+    min_cost: float = DEFAULT_MIN_COST,
     date_order: Order | None = None,
     hints: Hints = NO_HINTS,
     expect_every: timedelta | None = None,
@@ -45,20 +44,43 @@ def watch(
     for longer gets a notice.
     """
     store = store or Store()
-    warnings: list[str] = []
-    runs = _runs(file, labels, date_order, hints, store, warnings)
-    log = notices.Log()
-    all_series, doubts = series.collect(log.noting(runs), by, tests)
-    noticed = [
-        notice
-        for notice in log.notices(expect_every)
-        if not tests or notice.kind != "failing" or notices.is_among(notice.subject, tests)
-    ]
-    result = shifts.analyse(all_series, [*warnings, *doubts], min_cost, noticed)
+    problems = Problems()
+    return watch_runs(
+        sources.runs(file, labels, date_order, hints, store, problems),
+        problems,
+        source="" if file is None else ascii(os.path.normpath(Path(file).absolute())),
+        tests=tests,
+        by=by,
+        min_cost=min_cost,
+        expect_every=expect_every,
+        alert=alert,
+        store=store,
+    )
+
+
+def watch_runs(
+    runs: Iterable[Run],
+    problems: Problems,
+    *,
+    source: str,
+    tests: Sequence[str],
+    by: Sequence[str],
+    min_cost: float,
+    expect_every: timedelta | None,
+    alert: Callable[[Watch], object] | None,
+    store: Store,
+) -> Watch:
+    """Watches runs from anywhere. The store remembers their alerts under the name `source`."""
+    log = notices.Log(tests)
+    all_series = series.collect(log.noting(runs, problems), problems, by, tests)
+    reported = alerts.read(store) if alert else []
+    unused = [result for result in problems.unused if log.is_watched(result.test)]
+    new_unused = unreported.new_unused(unused, reported, source) if alert else {}
+    noticed = log.notices(expect_every, unused, new_unused)
+    result = shifts.analyse(all_series, texts(problems.doubts), min_cost, noticed)
     if alert:
-        source = "" if file is None else ascii(os.path.normpath(Path(file).absolute()))
-        reported = regrouping.restated(alerts.read(store), result, by)
-        result, unrecorded = unreported.mark(result, reported, source)
+        restated = regrouping.restated(reported, result, by)
+        result, unrecorded = unreported.mark(result, restated, source, new_unused)
         alert(result)
         if unrecorded:
             alerts.save(store, regrouping.placed(unrecorded, result, by))
@@ -82,88 +104,22 @@ def compare_at(
         moment = Dates([date], date_order).parse(date)
     except DateError as error:
         raise PatchcostError(f"--at: {error}") from None
-    labels = sources.labels_among(names, store)[0]
+    labels = labels_among(names, store)[0]
     files: list[Name | None] = [name for name in names if name not in labels]
-    warnings: list[str] = []
+    if labels or not names:
+        files.append(None)  # None stands for the store.
+    problems = Problems()
     runs = (
         run
-        for file in dict.fromkeys(files + [None] * bool(labels or not names))
-        for run in _runs(file, () if file else labels, date_order, hints, store, warnings)
+        for file in dict.fromkeys(files)
+        for run in sources.runs(file, () if file else labels, date_order, hints, store, problems)
     )
     return compare_periods(
         runs,
         moment,
-        warnings,
+        problems.doubts,
         by_host=bool(by),
         tests=tests,
         tolerance=tolerance,
         fail_above=fail_above,
     )
-
-
-def _runs(
-    file: Name | None,
-    labels: Sequence[str],
-    order: Order | None,
-    hints: Hints,
-    store: Store,
-    warnings: list[str],
-) -> Iterable[Run]:
-    if file is None:
-        return _chosen(_well_dated(store.each_run(), warnings), labels, f"The store {store.folder}")
-    if intake.holds_runs(Path(file)):
-        runs = (loaded.run for loaded in intake.read(file, hints))
-        return _chosen(runs, labels, os.fspath(file))
-    if labels:
-        raise PatchcostError("A history table has no labels. Leave out --label, or the file.")
-    results, skipped = history.read(Document.open(file, hints), order)
-    warnings += skipped
-    return (
-        Run(
-            format=FORMAT,
-            id=f"{os.fspath(file)!a}:{number}",
-            label="history",
-            time=result.time,
-            origin=IMPORTED,
-            environment=result.environment,
-            measurements=result.measurements,
-            failed_tests=result.failed_tests,
-        )
-        for number, result in enumerate(results)
-        if result.time
-    )
-
-
-def _well_dated(runs: Iterable[Run], warnings: list[str]) -> Iterator[Run]:
-    """Leaves out a few runs from the future. If they are many, it is our clock that is wrong."""
-    future: list[Run] = []
-    for run in runs:
-        if is_future(run.time) and len(future) <= _MOST_MISDATED:
-            future.append(run)
-        else:
-            yield run
-    if len(future) > _MOST_MISDATED:
-        yield from future
-    else:
-        warnings += (
-            f"Left out the run {run.id} of {run.label}: it is dated {run.time:%Y-%m-%d}, in the "
-            "future."
-            for run in future
-        )
-
-
-def _chosen(runs: Iterable[Run], labels: Sequence[str], place: str) -> Iterator[Run]:
-    """Yields the runs of the labels. Without labels, it leaves out only deliberate experiments."""
-    seen_labels, count = set(), 0
-    for run in runs:
-        seen_labels.add(run.label)
-        if run.label in labels if labels else not (run.sitting or run.origin == sweep.ORIGIN):
-            count += 1
-            yield run
-    for label in set(labels) - seen_labels:
-        raise unknown_name("label", label, seen_labels, "patchcost list shows them all.")
-    if not count:
-        raise PatchcostError(
-            f"{place} has no runs{' but those of ab and sweep' if seen_labels else ''}. Run "
-            "patchcost check regularly (patchcost schedule shows how), or name a history table."
-        )

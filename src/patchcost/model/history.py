@@ -12,6 +12,8 @@ from patchcost.model.run import Better, Kind, Parameters, Summary, describe
 
 Shape: TypeAlias = Literal["step", "drift", "early"]
 
+NOT_ABOVE_ZERO = "the value is missing or not above zero"
+
 
 class Occasion(NamedTuple):
     """A run, without its measurements."""
@@ -19,6 +21,17 @@ class Occasion(NamedTuple):
     time: datetime
     boot: str
     environment: dict[str, str]
+
+
+class Unused(NamedTuple):
+    """A result that is in no series."""
+
+    host: str
+    # As `model.run.describe` names it. It is empty if a whole run could not be used.
+    test: str
+    time: datetime
+    # A clause such as "the value is not above zero".
+    reason: str
 
 
 class Subject(Struct, frozen=True, kw_only=True):
@@ -37,7 +50,7 @@ class Series(Struct, frozen=True, kw_only=True):
     kind: Kind
     drift: str
     summary: Summary
-    # The oldest comes first, no time comes twice, and every value is above zero.
+    # The runs are in order of time, and no two have the same time. Every value is above zero.
     occasions: list[Occasion]
     values: list[float]
 
@@ -56,7 +69,7 @@ class Shift(Subject, frozen=True, kw_only=True):
     runs_before: int
     runs_after: int
     changes: tuple[Change, ...]
-    # Its place in `Watch.groups`.
+    # The position of the shift's group in `Watch.groups`.
     group: int = 0
     # Whether no earlier alert has reported this shift. It is None without an alert.
     new: bool | None = None
@@ -68,9 +81,9 @@ class Shift(Subject, frozen=True, kw_only=True):
 class Notice(Struct, frozen=True, kw_only=True):
     """Something other than a change of speed that an administrator must hear of."""
 
-    kind: Literal["failing", "exposed", "silent"]
+    kind: Literal["failing", "exposed", "silent", "unused"]
     host: str
-    # The test that fails, or the vulnerability that is exposed.
+    # The test that fails or whose results cannot be used, or the vulnerability that is exposed.
     subject: str
     time: datetime
     text: str
@@ -92,7 +105,7 @@ class BadRun(Subject, frozen=True, kw_only=True):
     value: float
     usual: float
     cost: float
-    # It is among the last runs, so it may yet be the start of a shift.
+    # Whether the run is so recent that it may yet be the start of a shift.
     open: bool
 
 
@@ -114,7 +127,7 @@ def identity(subject: Subject) -> str:
 
 
 def name(subject: Subject, omit: Iterable[str] = ()) -> str:
-    """`file-copy block=256` or `command peak-memory`. One copy goes without saying."""
+    """`file-copy block=256` or `command peak-memory`. The parameter `copies=1` is left out."""
     single = ["copies"] if subject.parameters.get("copies") == 1 else []
     words = describe(subject.test, subject.parameters, [*omit, *single])
     return words if subject.metric in PLAIN_METRICS else f"{words} {subject.metric}"

@@ -49,14 +49,15 @@ def _period(_context: object, _option: object, text: str | None) -> timedelta | 
 @click.option(
     "--min-cost",
     type=options.PERCENT,
-    default="0",
-    help="Ignore changes that are smaller than this.",
+    default=f"{100 * watching.DEFAULT_MIN_COST:g}",
+    help="Only count shifts that are smaller than this, unless they add up. 0 lists every shift.  "
+    "[default: 1]",
 )
 @click.option(
     "--alert",
     is_flag=True,
-    help="Exit with 1 if a test has shifted or started to fail, or a mitigation has turned "
-    "vulnerable, and no earlier alert said so. Text shows only what is new.",
+    help="Exit with 1 if a test has shifted or started to fail, a result cannot be used, or a "
+    "mitigation has turned vulnerable, and no earlier alert said so. Text shows only what is new.",
 )
 @click.option(
     "--expect-every",

@@ -30,7 +30,7 @@ def read(document: Document) -> Iterable[Result]:
             "It holds no table with a header and figures. Give it a first row such as "
             "test,unit,before,after."
         )
-    columns.check_flags(document, tables)
+    columns.check_flags(document, [block.header for block in tables])
     gathered = Gathered(document, unread)
     for block in tables:
         gathered.add(block)

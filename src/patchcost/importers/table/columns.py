@@ -10,6 +10,7 @@ from patchcost.importers.document import Document
 from patchcost.importers.formats.unixbench import index as unixbench_index
 from patchcost.importers.table import cells, derived, direction, headers, outcomes, readings
 from patchcost.importers.table.blocks import Block
+from patchcost.importers.table.grid import Row
 from patchcost.importers.table.headers import Column, Role, Statistic
 from patchcost.importers.table.readings import Place, Reading
 from patchcost.importers.table.series import Series, named
@@ -47,8 +48,8 @@ class Layout(NamedTuple):
         return [column.place for column in _of(self.columns, *roles)]
 
 
-def check_flags(document: Document, blocks: Sequence[Block]) -> None:
-    titles = [cell for block in blocks for cell in block.header.cells]
+def check_flags(document: Document, header_rows: Sequence[Row]) -> None:
+    titles = [cell for row in header_rows for cell in row.cells]
     known = {*map(str.casefold, titles), *map(str, range(1, len(titles) + 1))}
     for name, role in document.hints.columns.items():
         if role not in _ROLES:

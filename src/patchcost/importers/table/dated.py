@@ -1,0 +1,219 @@
+"""The results in a table with a column of dates. `columns` gives the other columns their roles."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from patchcost import mitigations
+from patchcost.importers.document import Document
+from patchcost.importers.table import cells, columns, commas, direction, headers, outcomes
+from patchcost.importers.table.grid import Row
+from patchcost.importers.table.headers import Column
+from patchcost.model import facts
+from patchcost.model.run import Better, Parameters
+
+_MOST_TITLE_ROWS, _SNIFFED_ROWS = 50, 20
+_TIME_NAMES = ("time", "timestamp", "datetime", "date_time", "date", "day", "when")
+_DATE = re.compile(
+    r"\d{4}[-/.]\d\d?[-/.]\d|\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?/\d\d?/\d\d|\d{8}T\d|\d{4} ?[年년]"
+    r"|(?=.*\b\d{4}\b).*\b(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\b",
+    re.IGNORECASE,
+)
+# These could as well be results or versions, so they are dates only under a fitting header.
+_BARE_DATE = re.compile(r"@?1\d{9}|20\d{6}|\d\d?[-. ]\w+[-. ]\d\d")
+_FITTING_HEADER = re.compile(r"date|stamp|epoch|^(?:start|end|ts$|time$|day$|when$)|_at$")
+_CLOCK = re.compile(r"\d\d?:\d\d")
+_ID = re.compile(r"commit|.*_id")
+_HOST_ID = re.compile(r"(?:vm|host|machine|instance|server|node)_id")
+# Over time these describe the machine or the job, so a change in them must not split a series.
+_FACTS = ("job", "node", "cpu", "cpus", "core", "cores", "user", "system", "year")
+_FEW_VALUES = 8
+
+
+class Entry(NamedTuple):
+    """One result, with its time and its value still as they were written."""
+
+    line: int
+    time: str
+    value: str
+    test: str
+    metric: str
+    is_named_by_header: bool
+    unit: str
+    better: Better | None
+    parameters: Parameters
+    facts: dict[str, str]
+    # The header and the cell of each column such as `status`.
+    outcomes: list[tuple[str, str]]
+
+    @property
+    def has_value(self) -> bool:
+        return not cells.is_absent(self.value)
+
+    @property
+    def has_failed(self) -> bool:
+        return cells.is_failure(self.value) or any(outcomes.failed(*o) for o in self.outcomes)
+
+
+def entries(document: Document, rows: Sequence[Row]) -> Iterator[Entry]:
+    """Takes the first row that stands above dates and figures for the header."""
+    rows = [row for row in rows if any(row.cells)]
+    for position, header in enumerate(rows[:_MOST_TITLE_ROWS]):
+        body = [
+            r for r in rows[position + 1 :] if r.cells != header.cells and r.cells[0][:1] != "#"
+        ]
+        sample = _columns(document, header, body[:_SNIFFED_ROWS])
+        if body and (timing := _time_places(document, sample)):
+            every = _columns(document, header, body)
+            _settle(others := [column for column in every if column.place not in timing])
+            if _of(others, "value"):
+                columns.check_flags(document, [header])
+                _check_rows(document, header, body, every, timing)
+                return _entries(document, body, [every[place] for place in timing], others)
+    return iter(())
+
+
+def _columns(document: Document, header: Row, body: Sequence[Row]) -> list[Column]:
+    return [
+        columns.column_of(
+            document, place, title.lstrip("# "), ["".join(r.cells[place : place + 1]) for r in body]
+        )
+        for place, title in enumerate(header.cells)
+    ]
+
+
+def _name(column: Column) -> str:
+    return re.sub(r"[\s-]+", "_", column.header.text.lower())
+
+
+def _of(every: Sequence[Column], *roles: str) -> list[Column]:
+    return [column for column in every if column.role in roles]
+
+
+def _time_places(document: Document, every: Sequence[Column]) -> list[int]:
+    """The column of dates, and then the column of clock times if those stand apart."""
+    chosen = {name.casefold() for name, role in document.hints.columns.items() if role == "time"}
+    free = [c for c in every if not c.is_chosen and not _DATE.match(c.header.text)]
+    named = [c for name in _TIME_NAMES for c in free if _name(c) == name]
+    clocks = [c for c in named if c.filled and all(map(_CLOCK.match, c.filled))]
+    candidates = [
+        *(c for c in every if chosen & {c.header.text.casefold(), str(c.place + 1)}),
+        *(c for c in (*named, *free) if _holds_dates(c)),
+        # Under this header, a cell that is no date gets an error which names its line.
+        *(
+            c
+            for c in named
+            if c not in clocks and _of(every, "test") and any(map(_is_plain, every))
+        ),
+    ]
+    if not candidates:
+        return []
+    has_clock = any(map(_CLOCK.search, candidates[0].filled))
+    return [column.place for column in (candidates[0], *([] if has_clock else clocks[:1]))]
+
+
+def _holds_dates(column: Column) -> bool:
+    is_fitting = _FITTING_HEADER.search(_name(column))
+    dates = [bool(_DATE.match(c) or (is_fitting and _BARE_DATE.match(c))) for c in column.filled]
+    return column.role != "fact" and bool(dates) and dates[0] and 2 * sum(dates) > len(dates)
+
+
+def _is_plain(column: Column) -> bool:
+    return column.role == "value" and (not column.header.name or _name(column) == "score")
+
+
+def _settle(every: Sequence[Column]) -> None:
+    """Leaves each column with a role that a history has. Whatever has no other is a fact."""
+    tests = _of(every, "test")
+    tests.sort(key=lambda c: (not c.is_chosen, _name(c) != "test", _name(c) == "name"))
+    for column in _of(every, "value"):
+        if column.header.statistic in ("deviation", "error", "count"):
+            column.role = "ignored" if column.is_chosen else "fact"
+    plain = [c for c in every if _is_plain(c) and c.header.statistic != "other"]
+    plain.sort(key=lambda column: (not column.is_chosen, column.header.role != "value"))
+    for column in every:
+        name, role = _name(column), column.role
+        # A column with a new value in most rows, such as a job's id, tells no series apart.
+        recurs = len(column.distinct) <= max(_FEW_VALUES, len(column.cells) / 2)
+        if column.is_chosen:
+            column.role = "fact" if role in ("stage", "repeat") else role
+        elif not name:
+            column.role = "ignored"
+        elif _HOST_ID.fullmatch(name) and recurs and not _of(every, "host"):
+            column.role = "host"
+        elif role == "parameter" or (role == "test" and column is not tests[0]):
+            column.role = "parameter" if recurs and name not in _FACTS else "fact"
+        elif role == "value":
+            is_label = _ID.fullmatch(name) or headers.may_name_stages(name)
+            is_spare = tests and plain and column is not plain[0]
+            column.role = "fact" if is_label or is_spare else role
+        elif role not in ("test", "metric", "unit", "better", "host", "outcome"):
+            column.role = "fact"
+
+
+def _check_rows(
+    document: Document, header: Row, body: Sequence[Row], every: list[Column], timing: list[int]
+) -> None:
+    names = [name for name in map(_name, every) if name]
+    if repeated := {name for name in names if names.count(name) > 1}:
+        raise document.error(f"Two columns are named {min(repeated)}.", header.line)
+    values = [column.place for column in _of(every, "value") if column.place not in timing]
+    needed = [c.place for c in _of(every, "test", "metric", "unit", "better", "host")]
+    least = max(*timing, *needed, values[0])
+    for row in body:
+        if any(row.cells[len(every) :]) or len(row.cells) <= least:
+            raise document.error(
+                f"This row does not fit the {len(every)} columns of the header. Remove it if it "
+                "is cut off or no result, and quote a cell that holds the separator.",
+                row.line,
+            )
+    if len(values) == 1:
+        commas.check(document, header, body, values)
+
+
+def _entries(
+    document: Document, body: Sequence[Row], timing: Sequence[Column], every: Sequence[Column]
+) -> Iterator[Entry]:
+    first = {column.role: column for column in reversed(every)}
+    values, settings, verdicts = (_of(every, role) for role in ("value", "parameter", "outcome"))
+    setting_names = [_name(column) for column in settings]
+    stated = {_fact(c, first.get("host")): c for c in _of(every, "fact", "host")}
+    for at, row in enumerate(body):
+        cell = {role: column.cells[at] for role, column in first.items()}
+        better = None
+        if word := cell.get("better"):
+            better = direction.in_cell(word, first["better"].header.text)
+            if not better:
+                message = f"The column better has {word[:40]!r}. Write lower or higher."
+                raise document.error(message, row.line)
+        parameters: Parameters = {
+            name: int(text) if text.isascii() and text.isdigit() and len(text) < 19 else text
+            for name, column in zip(setting_names, settings, strict=True)
+            if (text := column.cells[at])
+        }
+        environment = {
+            fact: text
+            for fact, column in stated.items()
+            if not cells.is_absent(text := column.cells[at]) or text.lower() == "none"
+        }
+        # An empty cell beside other results is a test that was not run that time.
+        for column in [c for c in values if not cells.is_absent(c.cells[at])] or values:
+            own_metric = "" if "test" not in first or _is_plain(column) else column.header.name
+            yield Entry(
+                line=row.line,
+                time=" ".join(part.cells[at] for part in timing).strip(),
+                value=column.cells[at],
+                test=cell.get("test", column.header.name or column.title),
+                metric=f"{cell.get('metric', '')} {own_metric}".strip() or "value",
+                is_named_by_header="test" not in first and "metric" not in first,
+                unit=column.header.unit or cell.get("unit", ""),
+                better=column.header.better or better,
+                parameters=parameters,
+                facts=environment,
+                outcomes=[(verdict.header.text, verdict.cells[at]) for verdict in verdicts],
+            )
+
+
+def _fact(column: Column, host: Column | None) -> str:
+    name = facts.HOST if column is host else _name(column)
+    return facts.VULNERABILITY + name if name in mitigations.KNOWN else name

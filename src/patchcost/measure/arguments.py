@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from patchcost.measure.plan import Plan
+from patchcost.model.secrets import masked_words
 
 # The flag of any other field is the field's own name.
 _FLAGS = {
@@ -23,7 +24,7 @@ _LEFT_OUT = ("command", "directory", "wait", "note")
 
 
 def of_plan(plan: Plan) -> tuple[str, ...] | None:
-    """Returns None for a plan with words that a run file cannot hold."""
+    """Masks its secrets. Returns None for a plan with words that a run file cannot hold."""
     words: list[str] = []
     for name in plan.__struct_fields__:
         value = getattr(plan, name)
@@ -33,7 +34,7 @@ def of_plan(plan: Plan) -> tuple[str, ...] | None:
         for member in value if isinstance(value, list | tuple) else [value]:
             words += flag, _word(member)
     words += ("--", *plan.command) if plan.command else ()
-    return tuple(words) if all(word.isprintable() for word in words) else None
+    return masked_words(words) if all(word.isprintable() for word in words) else None
 
 
 def _word(value: object) -> str:

@@ -6,6 +6,7 @@ from datetime import datetime
 from patchcost.errors import PatchcostError
 from patchcost.model import facts
 from patchcost.model.doubts import Doubt, DoubtKind, texts
+from patchcost.model.masking import masked_run
 from patchcost.model.run import FORMAT, Measurement, Run, new_id, with_doubts
 
 _ON_BATTERY = (
@@ -52,4 +53,4 @@ def build(
         measurements=tuple(measurements),
         seconds=round(seconds, 1),
     )
-    return with_doubts(run, [*disturbances, *handicaps(environment), *doubts])
+    return masked_run(with_doubts(run, [*disturbances, *handicaps(environment), *doubts]))

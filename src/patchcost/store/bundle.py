@@ -1,4 +1,4 @@
-"""The export: run files, unchanged, in one JSON document."""
+"""The export: run files, unchanged but for their secrets, in one JSON document."""
 
 import os
 import re

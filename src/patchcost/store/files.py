@@ -14,6 +14,7 @@ from typing import IO, TypeAlias
 PARTIAL_SUFFIX = ".partial"
 # The bytes of a file, or for a large one a function that gives them piece by piece.
 Content: TypeAlias = bytes | Callable[[], Iterable[bytes]]
+PRIVATE_FILE, PRIVATE_PROGRAM, PRIVATE_FOLDER = 0o600, 0o700, 0o700
 
 # No record in a store comes near this size.
 _MOST_BYTES = 2**28
@@ -34,12 +35,25 @@ def pieces(content: Content) -> Iterable[bytes]:
     return [content] if isinstance(content, bytes) else content()
 
 
-def write_whole(path: Path, content: Content, *, flush: bool = True) -> None:
+def make_folder(path: Path, mode: int = PRIVATE_FOLDER) -> None:
+    """Gives a new folder this mode whatever the umask, and leaves one that exists as it is."""
+    if path.is_dir():
+        return
+    path.mkdir(PRIVATE_FOLDER, parents=True, exist_ok=True)
+    with suppress(OSError):  # Some file systems have no modes.
+        path.chmod(mode | path.stat().st_mode & stat.S_ISGID)
+
+
+def write_whole(
+    path: Path, content: Content, *, mode: int | None = PRIVATE_FILE, flush: bool = True
+) -> None:
+    """The file has its mode before it has any content. With None, the umask decides."""
     partial = path.with_name(f".{os.urandom(6).hex()}{PARTIAL_SUFFIX}")
     try:
         name = partial if os.path.lexists(path) else path
-        if not _write_unnamed(name, content, flush):
-            with (name := partial).open("xb") as file:
+        if not _write_unnamed(name, content, mode, flush):
+            name = partial
+            with open(name, "xb", opener=lambda file, flags: _create(file, flags, mode)) as file:
                 _fill(file, content)
         if name == partial:
             _rename(partial, path)
@@ -68,12 +82,20 @@ def try_writing(folder: Path) -> None:
         _fill(file, b"\n")
 
 
-def _write_unnamed(path: Path, content: Content, flush: bool) -> bool:
+def _create(path: str | Path, flags: int, mode: int | None) -> int:
+    descriptor = os.open(path, flags, 0o666 if mode is None else PRIVATE_FILE)
+    if mode is not None and sys.platform != "win32":
+        with suppress(OSError):  # Some file systems have no modes.
+            os.fchmod(descriptor, mode)
+    return descriptor
+
+
+def _write_unnamed(path: Path, content: Content, mode: int | None, flush: bool) -> bool:
     """Names the file once it is whole, so a kill leaves no part. Returns whether that worked."""
     if sys.platform != "linux":
         return False
     try:
-        descriptor = os.open(path.parent, os.O_TMPFILE | os.O_WRONLY, 0o666)
+        descriptor = _create(path.parent, os.O_TMPFILE | os.O_WRONLY, mode)
     except OSError:  # NFS has no unnamed files.
         return False
     with os.fdopen(descriptor, "wb") as file:

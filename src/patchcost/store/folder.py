@@ -2,6 +2,7 @@
 
 import os
 import re
+import stat
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -13,9 +14,10 @@ from msgspec import Struct
 
 from patchcost.errors import PatchcostError, unknown_name
 from patchcost.model.facts import HOST, KERNEL, values_by_fact
+from patchcost.model.masking import masked_label, masked_run
 from patchcost.model.run import Run
 from patchcost.store import format
-from patchcost.store.files import PARTIAL_SUFFIX, read_whole, try_writing, write_whole
+from patchcost.store.files import PARTIAL_SUFFIX, PRIVATE_FILE, make_folder, read_whole, try_writing, write_whole
 
 # A partial file this old belongs to no living writer, on this host or on another.
 _ABANDONED_SECONDS = 60
@@ -51,6 +53,8 @@ def is_future(moment: datetime) -> bool:
 
 class Store:
     """The runs in a folder: by default PATCHCOST_STORE, else the user's data folder.
+
+    A new store is private to its owner. The mode of its folder `runs` says who else may use it.
 
     A file that cannot be read is skipped, and noted in `skipped`. A run that is dated in the
     future is noted in `misdated`, and counts as the oldest, and so never as the latest.
@@ -95,7 +99,7 @@ class Store:
                 yield run
 
     def contents(self, entries: Iterable[Entry]) -> Iterator[bytes]:
-        """The files of these runs as they are, with any fields of a later release."""
+        """The files of these runs with their secrets masked, and with any fields of a later release."""
         for entry in entries:
             if content := self._decode(entry.path, format.checked):
                 yield content
@@ -133,6 +137,16 @@ class Store:
             *jobs,
         ]
 
+    def subfolder(self, name: str) -> Path:
+        """Makes a folder in the store, open to those who may use its runs, and to nobody else."""
+        with self._writing():
+            make_folder(self.folder / name, stat.S_IMODE(self._runs.stat().st_mode))
+        return self.folder / name
+
+    def file_mode(self) -> int:
+        """The mode of a file that holds no secret: whoever may list the runs may read it."""
+        return PRIVATE_FILE | self._runs.stat().st_mode & (stat.S_IRGRP | stat.S_IROTH)
+
     def prepare(self) -> None:
         """Finds out now whether a run could be saved, and not after measuring it."""
         with self._writing():
@@ -147,11 +161,13 @@ class Store:
 
         Without `flush`, a power cut can lose the run until `files.flush_all` has returned.
         """
+        content = format.checked(content) if content else format.encode(masked_run(run))
         # The name is for people. Only the content says what a file is.
-        words = (f"{run.time.astimezone(UTC):%Y%m%dT%H%M%S}", run.label[:40], run.id[:32])
+        began = f"{run.time.astimezone(UTC):%Y%m%dT%H%M%S}"
+        words = (began, masked_label(run.label)[:40], run.id[:32])
         path = self._runs / ("_".join(re.sub(r"[^A-Za-z0-9.-]", "-", w) for w in words) + ".json")
         with self._writing():
-            write_whole(path, content or format.encode(run), flush=flush)
+            write_whole(path, content, mode=self.file_mode(), flush=flush)
         return path
 
     def remove(self, names: Iterable[str]) -> int:
@@ -200,7 +216,8 @@ class Store:
     @contextmanager
     def _writing(self) -> Iterator[None]:
         try:
-            self._runs.mkdir(parents=True, exist_ok=True)
+            make_folder(self.folder)
+            make_folder(self._runs)
             yield
         except OSError as error:
             raise PatchcostError(

@@ -1,12 +1,18 @@
-"""The run file: to bytes and back, refusing what is damaged."""
+"""The run file: to bytes and back, refusing what is damaged.
+
+Release 0.1.0 stored secrets, so they are masked in whatever is read. No file is changed.
+"""
 
 import math
 from datetime import datetime
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
+from patchcost.model import facts
+from patchcost.model.masking import masked_label, masked_run, masked_values
 from patchcost.model.run import FORMAT, Measurement, Run
 
 
@@ -24,6 +30,7 @@ class Header(Struct, frozen=True):
     origin: str
     environment: dict[str, str]
     seconds: float | None = None
+    arguments: tuple[str, ...] | None = None  # only for finding the host's name
 
 
 class _Versioned(Struct):
@@ -42,20 +49,50 @@ def encode(run: Run) -> bytes:
 
 
 def decode_header(content: bytes) -> Header:
-    return _decode(content, Header)
+    header = _with_typed_host(_decode(content, Header))
+    return replace(
+        header,
+        label=masked_label(header.label),
+        environment=masked_values(header.environment),
+        arguments=None,
+    )
 
 
 def decode(content: bytes) -> Run:
+    return masked_run(_with_typed_host(_usable_run(content)))
+
+
+def checked(content: bytes) -> bytes:
+    """The file of a sound run, changed only where it holds a secret."""
+    run = _usable_run(content)
+    if (masked := masked_run(run)) is run:
+        return content
+    return msgspec.json.encode(_overlaid(*map(msgspec.json.decode, (content, encode(masked))))) + b"\n"
+
+
+def _overlaid(stored: Any, known: Any) -> Any:
+    """The known fields laid over the stored ones, so that those of a later release are kept."""
+    if isinstance(stored, dict):
+        return {key: _overlaid(value, known.get(key, value)) for key, value in stored.items()}
+    if isinstance(stored, list) and len(stored) == len(known):
+        return list(map(_overlaid, stored, known))
+    return known
+
+
+def _with_typed_host(record: _Record) -> _Record:
+    """Release 0.1.0 kept the name that was typed after --ssh only among the arguments."""
+    match record.arguments:
+        case ("--ssh", typed, *_):
+            return replace(record, environment=facts.with_host(record.environment, typed))
+    return record
+
+
+def _usable_run(content: bytes) -> Run:
     run = _decode(content, Run)
     for measurement in run.measurements:
         if not _is_usable(measurement):
             raise DamagedError(f"the test {measurement.test!r} has no usable values")
     return run
-
-
-def checked(content: bytes) -> bytes:
-    decode(content)
-    return content
 
 
 def _decode(content: bytes, record: type[_Record]) -> _Record:

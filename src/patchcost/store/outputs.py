@@ -22,9 +22,7 @@ def write_file(path: Path, content: Content) -> None:
         else:
             target = path.resolve()  # A link stays a link.
             mode = stat.S_IMODE(target.stat().st_mode) if target.exists() else None
-            write_whole(target, content)
-            if mode is not None:
-                target.chmod(mode)
+            write_whole(target, content, mode=mode)
     except OSError as error:
         raise PatchcostError(
             f"Cannot write {path}: {error.strerror}. Name another place with -o."

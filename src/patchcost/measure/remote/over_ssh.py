@@ -109,6 +109,7 @@ class _Fleet(Progress):
             with looked_at(host, lambda: self.advance(host.name, 0)) as root:
                 host_facts = collect.environment(root, plan) | stage.definitions(self._resolved)
                 architecture = snapshot.architecture(root)
+            host_facts = facts.with_host(host_facts, host.name)
             if not _needs_patchcost(self._resolved, architecture):
                 host_facts[facts.CORE] = process.fingerprint()
             stage.check_repeat(self._label, host_facts, self._store)
@@ -119,7 +120,11 @@ class _Fleet(Progress):
         except PatchcostError as error:
             return f"On {host.name}: {error}"
         words = arguments.of_plan(plan)
-        run = replace(run, arguments=None if words is None else ("--ssh", host.name, *words))
+        run = replace(
+            run,
+            environment=facts.with_host(run.environment, host.name),
+            arguments=None if words is None else ("--ssh", host.name, *words),
+        )
         self._store.save(run)
         return run
 

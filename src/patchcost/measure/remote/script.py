@@ -24,6 +24,7 @@ from patchcost.measure.samplers.sampler import READ_STATE
 from patchcost.model import facts
 from patchcost.model.comparison import COMMAND
 from patchcost.model.run import describe
+from patchcost.store.files import PRIVATE_PROGRAM, write_whole
 from patchcost.version import VERSION
 from patchcost.workloads.workload import CommandWorkload, NativeWorkload, Workload
 
@@ -51,10 +52,9 @@ def files(resolved: plans.ResolvedPlan) -> dict[str, bytes]:
 
 
 def write(plan: plans.Plan, folder: Path) -> Path:
-    """Puts the files into a folder, and returns the script's path."""
+    """Puts the files into a folder, and returns the path of the script, which may hold secrets."""
     for name, content in files(resolve(plan)).items():
-        (folder / name).write_bytes(content)
-        (folder / name).chmod(0o755)
+        write_whole(folder / name, content, mode=PRIVATE_PROGRAM, flush=False)
     return folder / SCRIPT
 
 

@@ -41,7 +41,7 @@ begin() {
     "$core" list report=/dev/null ||
         die "Cannot run $core: it is for another kind of CPU, or its file system is noexec."
     take_lock
-    mkdir -p "${results%/*}/" && mkdir "$results" || die "Cannot make the new folder $results."
+    mkdir -p "${results%/*}/" && mkdir -m 700 "$results" || die "Cannot make the new folder $results."
     parent=${parent:-${TMPDIR:-/tmp}}
     scratch=$(CDPATH= cd -P -- "$parent" && mktemp -d "$PWD/patchcost-scratch-XXXXXX") &&
         mkdir "$scratch/rounds" && mkfifo "$scratch/lifeline" ||

@@ -15,6 +15,8 @@ from patchcost.measure.plan import Plan
 from patchcost.measure.remote import script
 from patchcost.measure.remote.slurm.request import Allocation
 from patchcost.measure.samplers import mpi
+from patchcost.model.masking import masked_data
+from patchcost.store.files import PRIVATE_PROGRAM, make_folder, write_whole
 from patchcost.workloads import catalogue
 from patchcost.workloads.suites import hpc
 from patchcost.workloads.suites.hpc import RanksWorkload
@@ -89,7 +91,7 @@ def text(plan: Plan, work: Parts, folder: Path, directives: list[str]) -> str:
         "",
         Path(__file__).with_suffix(".sh").read_text(encoding="utf-8"),
         "begin",
-        f"# Each node alone: {json.dumps(script.plan_to_builtins(node_plan))}",
+        f"# Each node alone: {json.dumps(masked_data(script.plan_to_builtins(node_plan)))}",
         f"{mpi.assignments(python=sys.executable)}\nnodes_by_patchcost"
         if script.unscriptable(script.resolve(node_plan))
         else "nodes_by_script",
@@ -117,12 +119,12 @@ def text(plan: Plan, work: Parts, folder: Path, directives: list[str]) -> str:
 
 
 def write(plan: Plan, work: Parts, folder: Path, directives: list[str]) -> None:
+    """Only the owner can open the folder, since its scripts hold the command with its secrets."""
     node_plan = work.node_plan
-    folder.mkdir(parents=True)
+    make_folder(folder)
     if script.unscriptable(script.resolve(node_plan)):
-        (folder / "plan.json").write_text(json.dumps(script.plan_to_builtins(node_plan)))
-        (folder / script.CORE).write_bytes(process.executable().read_bytes())
-        (folder / script.CORE).chmod(0o755)
+        write_whole(folder / "plan.json", json.dumps(script.plan_to_builtins(node_plan)).encode())
+        write_whole(folder / script.CORE, process.executable().read_bytes(), mode=PRIVATE_PROGRAM)
     else:
         script.write(node_plan, folder)
-    (folder / SCRIPT).write_bytes(os.fsencode(text(plan, work, folder, directives)))
+    write_whole(folder / SCRIPT, os.fsencode(text(plan, work, folder, directives)))

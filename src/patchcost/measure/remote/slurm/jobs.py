@@ -61,6 +61,7 @@ def submit(
     parts = batch.parts(plan)
     planned = list(_planned(plan, parts, slurm or Slurm(), store, name))
     store.prepare()
+    store.subfolder("jobs")
     jobs: list[Job] = []
     for folder, nodes, options in planned:
         try:

@@ -19,6 +19,7 @@ from patchcost.measure.samplers.sampler import Bench, SkippedError
 from patchcost.model import facts, nodes
 from patchcost.model.doubts import Doubt, DoubtKind, texts
 from patchcost.model.job import Job, State
+from patchcost.model.masking import masked_run
 from patchcost.model.run import FORMAT, Measurement, Run, describe, doubts_of, with_doubts
 from patchcost.store.folder import Store
 
@@ -157,7 +158,7 @@ def _ranks_run(job: Job, parts: batch.Parts, alone: Sequence[Run], unlike: Seque
         measurements=tuple(measurements),
         seconds=float(seconds),
     )
-    return with_doubts(run, [*unlike, *bench.doubts])
+    return masked_run(with_doubts(run, [*unlike, *bench.doubts]))
 
 
 def _shared_facts(alone: Sequence[Run]) -> dict[str, str]:

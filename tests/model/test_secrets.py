@@ -116,5 +116,5 @@ def test_what_is_no_secret_stays_as_it_was_written(text):
 
 def test_a_secret_that_a_command_repeats_in_its_output_is_masked():
     printed = "no luck with hunter2 or swordfish"
-    masked = secrets.masked_output(printed, ["redis-cli", "-a", "hunter2"], {"TOKEN": "swordfish"})
-    assert masked == f"no luck with {MASK} or {MASK}"
+    known = secrets.found_in(["redis-cli", "-a", "hunter2"], {"TOKEN": "swordfish"})
+    assert secrets.masked_output(printed, known) == f"no luck with {MASK} or {MASK}"

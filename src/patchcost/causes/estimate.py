@@ -1,7 +1,6 @@
 """Estimates what this machine's mitigations cost a program, without a reboot."""
 
 import platform
-import shlex
 from collections import Counter
 from collections.abc import Sequence
 
@@ -28,7 +27,7 @@ from patchcost.measure import engine, switches
 from patchcost.measure import plan as plans
 from patchcost.measure.progress import Progress
 from patchcost.measure.samplers.sampler import Bench
-from patchcost.model import facts, sweep
+from patchcost.model import facts, secrets, sweep
 from patchcost.model.causes import Estimate, Usage
 from patchcost.model.doubts import texts
 from patchcost.model.status import Status
@@ -204,5 +203,5 @@ def _time_instructions(program: Subject, used: Sequence[Mechanism]) -> dict[str,
 def _sweep_command(plan: plans.Plan) -> str:
     prepare = ["--prepare", plan.prepare] if plan.prepare else []
     command = ["--", *plan.command] if plan.command else []
-    text = shlex.join(["patchcost", "sweep", *prepare, *command])
+    text = secrets.command_line(["patchcost", "sweep", *prepare, *command])
     return text.encode(errors="backslashreplace").decode()

@@ -1,5 +1,6 @@
 """The command line: one thin file for each command, imported only when it is used."""
 
+import io
 import os
 import sys
 from contextlib import suppress
@@ -12,6 +13,7 @@ from patchcost import stopping
 from patchcost.cli import output
 from patchcost.cli.flags import gating
 from patchcost.errors import PatchcostError, unknown_name
+from patchcost.model import secrets
 from patchcost.version import VERSION
 
 # The commands are in the order of --help. Each has a module in `commands` that defines `command`.
@@ -109,8 +111,10 @@ def _run() -> int:
         )
         return status or 0
     except click.ClickException as error:
+        error.show(usage := io.StringIO())  # It may quote words that were meant for the command.
+        shown = secrets.masked_output(usage.getvalue(), secrets.found_in(sys.argv, {}))
         with suppress(OSError):
-            error.show()
+            click.echo(shown, nl=False, err=True)
     except PatchcostError as error:
         output.error(str(error))
     except OSError as error:

@@ -3,7 +3,6 @@
 import io
 import os
 import re
-import shlex
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -13,6 +12,7 @@ import click
 
 from patchcost.errors import PatchcostError
 from patchcost.machine import console
+from patchcost.model import secrets
 from patchcost.report import terminal
 
 _Value = TypeVar("_Value")
@@ -94,9 +94,10 @@ def json_text(text: str) -> None:
 
 
 def say(message: str, colour: str | None = None) -> None:
+    """A message may quote what the user typed, so it is masked before its lines are broken."""
     lines = [
         terminal.styled(terminal.Cell(line, colour))
-        for paragraph in _for_any_code_page(message, sys.stderr).split("\n")
+        for paragraph in _for_any_code_page(secrets.masked(message), sys.stderr).split("\n")
         for line in terminal.wrap(paragraph, hanging="  ")
     ]
     with suppress(OSError):
@@ -108,14 +109,17 @@ def command_line(words: Sequence[str]) -> str:
     context = click.get_current_context()
     folder = context.params.get("folder_of_store") or context.find_root().params.get("store")
     store = ["--store", folder] if folder else []
-    return terminal.plain(shlex.join(["patchcost", words[0], *store, *words[1:]]))
+    return terminal.plain(secrets.command_line(["patchcost", words[0], *store, *words[1:]]))
 
 
 def suggest(sentence: str, words: Sequence[str]) -> None:
     """The command gets a line of its own, which is never wrapped."""
     say(sentence)
+    line = command_line(words)
     with suppress(OSError):
-        click.echo(f"  {command_line(words)}", err=True)
+        click.echo(f"  {line}", err=True)
+    if secrets.MASK in line:
+        say(f"Put the password or token in place of {secrets.MASK}.")
 
 
 def warning(message: str) -> None:

@@ -13,10 +13,13 @@ from typing import IO
 
 from patchcost.core import protocol
 from patchcost.errors import PatchcostError
+from patchcost.model import secrets
 
 # A core that is told to stop may let a step finish. It then gives what is left 3 s, and kills it.
 FINISH_SECONDS = 20
 _GRACE_SECONDS = FINISH_SECONDS + 10
+# The secrets of every command that was started. Its output, or a server's log, may repeat them.
+_secrets_given: set[str] = set()
 _OUTPUT_TAIL_BYTES = 2000
 _OUTPUT_TAIL_LINES = 10
 _WAKE_SECONDS = 0.25
@@ -76,7 +79,8 @@ def tail(output: Path) -> str:
 def tail_of(file: IO[bytes]) -> str:
     file.seek(max(0, file.seek(0, os.SEEK_END) - _OUTPUT_TAIL_BYTES))
     lines = file.read().decode(errors="replace").strip().splitlines()
-    return "".join(f"\n  {line}" for line in lines[-_OUTPUT_TAIL_LINES:])
+    text = "".join(f"\n  {line}" for line in lines[-_OUTPUT_TAIL_LINES:])
+    return secrets.masked_output(text, _secrets_given | secrets.found_in((), os.environ))
 
 
 def _environment(added: Mapping[str, str], unset: Sequence[str]) -> dict[str, str] | None:
@@ -107,6 +111,7 @@ def started(
     sent to our whole process group, leaves it alive to do that.
     """
     argv = [*prefix, str(executable()), *arguments]
+    _secrets_given.update(secrets.found_in(argv, environment or {}))
     with errors.open("wb") as stderr, Path(output or os.devnull).open("wb") as stdout:
         try:
             process = subprocess.Popen(

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Sequence
 from datetime import datetime
-from pathlib import Path
 
 import msgspec
 from msgspec import Struct
@@ -11,6 +10,8 @@ from msgspec import Struct
 from patchcost.errors import PatchcostError
 from patchcost.store.files import read_whole, write_whole
 from patchcost.store.folder import Store
+
+_FOLDER = "alerts"
 
 
 class Reported(Struct, frozen=True):
@@ -34,7 +35,7 @@ class Placed(Reported, frozen=True, kw_only=True):
 
 def read(store: Store) -> list[Placed]:
     reported: list[Placed] = []
-    for path in sorted(_folder(store).glob("*.json")):
+    for path in sorted((store.folder / _FOLDER).glob("*.json")):
         try:
             reported += msgspec.json.decode(read_whole(path), type=list[Placed])
         except (OSError, msgspec.DecodeError, UnicodeError) as error:
@@ -45,14 +46,10 @@ def read(store: Store) -> list[Placed]:
 def save(store: Store, reported: Sequence[Placed]) -> None:
     name = f"{datetime.now().astimezone():%Y%m%dT%H%M%S}_{os.urandom(4).hex()}.json"
     try:
-        _folder(store).mkdir(parents=True, exist_ok=True)
-        write_whole(_folder(store) / name, msgspec.json.encode(reported) + b"\n")
+        content = msgspec.json.encode(reported) + b"\n"
+        write_whole(store.subfolder(_FOLDER) / name, content, mode=store.file_mode())
     except OSError as error:
         raise PatchcostError(
             f"Cannot note the alert in the store {store.folder}: {error.strerror}. It would be "
             "raised again: put that right, or name another folder with --store."
         ) from None
-
-
-def _folder(store: Store) -> Path:
-    return store.folder / "alerts"

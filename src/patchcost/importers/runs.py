@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from patchcost.importers.result import Result
 from patchcost.model import units
 from patchcost.model.doubts import Doubt, Topic, texts
+from patchcost.model.masking import masked_run
 from patchcost.model.run import FORMAT, IMPORTED, MAX_LABEL_LENGTH, Measurement, Run, with_doubts
 
 _MOST_JOINED = 5
@@ -34,7 +35,7 @@ def to_runs(results: Sequence[Result], name: str, saved: datetime) -> list[Run]:
             reading=result.reading,
             failed_tests=result.failed_tests,
         )
-        runs.append(with_doubts(run, _joined(result.doubts)))
+        runs.append(masked_run(with_doubts(run, _joined(result.doubts))))
     return runs
 
 

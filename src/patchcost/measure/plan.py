@@ -1,7 +1,6 @@
 """The plan that a user asks to have measured, and its workloads on a given machine."""
 
 import math
-import shlex
 from collections.abc import Mapping, Sequence
 from itertools import chain
 from pathlib import Path
@@ -10,6 +9,7 @@ from msgspec import Struct
 
 from patchcost.errors import PatchcostError
 from patchcost.model import facts as fact_names
+from patchcost.model import secrets
 from patchcost.model.comparison import COMMAND
 from patchcost.model.facts import CPU_QUOTA
 from patchcost.model.run import Better
@@ -170,10 +170,10 @@ def budget_seconds(plan: Plan) -> float:
 
 def facts(plan: Plan) -> dict[str, str]:
     """Returns the parts of a plan that a run records, because they define its workload."""
-    texts = {fact_names.NOTE: plan.note} if plan.note else {}
+    texts = {fact_names.NOTE: secrets.masked(plan.note)} if plan.note else {}
     if plan.command:
-        texts[fact_names.COMMAND] = shlex.join(plan.command)
-        texts[fact_names.PREPARE] = plan.prepare or "none"
+        texts[fact_names.COMMAND] = secrets.command_line(plan.command)
+        texts[fact_names.PREPARE] = secrets.masked(plan.prepare) or "none"
     # An argument need not be valid Unicode, and JSON must be.
     return {fact: text.encode(errors="backslashreplace").decode() for fact, text in texts.items()}
 

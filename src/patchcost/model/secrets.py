@@ -71,12 +71,18 @@ def masked_value(name: str, value: str) -> str:
     return _Masker().word(value) if is_libpq else masked(value)
 
 
-def masked_output(text: str, command: Iterable[str], variables: Mapping[str, str]) -> str:
-    """What a command printed, in which it may repeat its secrets with no flag before them."""
+def found_in(command: Iterable[str], variables: Mapping[str, str]) -> set[str]:
+    """The secrets that a command is given."""
     masker = _Masker()
-    masker.text(shlex.join(["env", *(f"{name}={value}" for name, value in variables.items())]))
     masker.text(shlex.join(command))
-    for secret in sorted(masker.found, key=len, reverse=True):
+    for name, value in variables.items():
+        masker.word(f"{name}={value}", is_setting=True)
+    return masker.found
+
+
+def masked_output(text: str, known: Iterable[str]) -> str:
+    """What a command printed, in which it may repeat its secrets with no flag before them."""
+    for secret in sorted(known, key=len, reverse=True):
         if len(secret) >= _LEAST_TO_RECOGNISE:
             text = text.replace(secret, MASK)
     return masked(text)

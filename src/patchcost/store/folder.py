@@ -17,7 +17,14 @@ from patchcost.model.facts import HOST, KERNEL, values_by_fact
 from patchcost.model.masking import masked_label, masked_run
 from patchcost.model.run import Run
 from patchcost.store import format
-from patchcost.store.files import PARTIAL_SUFFIX, PRIVATE_FILE, make_folder, read_whole, try_writing, write_whole
+from patchcost.store.files import (
+    PARTIAL_SUFFIX,
+    PRIVATE_FILE,
+    make_folder,
+    read_whole,
+    try_writing,
+    write_whole,
+)
 
 # A partial file this old belongs to no living writer, on this host or on another.
 _ABANDONED_SECONDS = 60
@@ -99,7 +106,7 @@ class Store:
                 yield run
 
     def contents(self, entries: Iterable[Entry]) -> Iterator[bytes]:
-        """The files of these runs with their secrets masked, and with any fields of a later release."""
+        """These runs' files, with any fields of a later release, and with secrets masked."""
         for entry in entries:
             if content := self._decode(entry.path, format.checked):
                 yield content

@@ -11,7 +11,7 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from patchcost.model import facts
+from patchcost.model import host_names
 from patchcost.model.masking import masked_label, masked_run, masked_values
 from patchcost.model.run import FORMAT, Measurement, Run
 
@@ -67,7 +67,9 @@ def checked(content: bytes) -> bytes:
     run = _usable_run(content)
     if (masked := masked_run(run)) is run:
         return content
-    return msgspec.json.encode(_overlaid(*map(msgspec.json.decode, (content, encode(masked))))) + b"\n"
+    return (
+        msgspec.json.encode(_overlaid(*map(msgspec.json.decode, (content, encode(masked))))) + b"\n"
+    )
 
 
 def _overlaid(stored: Any, known: Any) -> Any:
@@ -83,7 +85,7 @@ def _with_typed_host(record: _Record) -> _Record:
     """Release 0.1.0 kept the name that was typed after --ssh only among the arguments."""
     match record.arguments:
         case ("--ssh", typed, *_):
-            return replace(record, environment=facts.with_host(record.environment, typed))
+            return replace(record, environment=host_names.named(record.environment, typed))
     return record
 
 

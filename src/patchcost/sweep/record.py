@@ -5,6 +5,7 @@ The record does not say which steps are done, because the stored runs do.
 
 import hashlib
 import json
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -65,12 +66,12 @@ def named(label: str, store: Store) -> Record | None:
 
 
 def latest_label(store: Store) -> str:
-    paths = sorted((store.folder / "sweeps").glob("*.json"), key=lambda path: path.stat().st_mtime)
+    paths = sorted(_own_records(store), key=lambda path: path.stat().st_mtime)
     return _read(paths[-1]).schedule.label if paths else ""
 
 
 def unfinished(target: str, store: Store) -> Record | None:
-    records = map(_read, sorted(store.folder.glob("sweeps/*.json")))
+    records = map(_read, _own_records(store))
     pending = (record for record in records if record.target == target and not record.finished)
     return next(pending, None)
 
@@ -78,7 +79,7 @@ def unfinished(target: str, store: Store) -> Record | None:
 @contextmanager
 def sole_controller(target: str, store: Store) -> Iterator[None]:
     path = _path(store, target, ".lock")
-    path.parent.mkdir(parents=True, exist_ok=True)
+    store.subfolder(path.parent.name)
     with path.open("a") as file:
         try:
             is_locked = try_lock(file.fileno())
@@ -89,6 +90,11 @@ def sole_controller(target: str, store: Store) -> Iterator[None]:
                 f"Another patchcost is sweeping {target} now. Let it finish, or stop it first."
             )
         yield
+
+
+def _own_records(store: Store) -> list[Path]:
+    """A record keeps its command's secrets, so in a shared store only its owner can read it."""
+    return [path for path in sorted(store.folder.glob("sweeps/*.json")) if os.access(path, os.R_OK)]
 
 
 def _path(store: Store, name: str, suffix: str) -> Path:

@@ -15,6 +15,7 @@ from patchcost.machine import host
 from patchcost.measure import sitting
 from patchcost.measure.plan import Plan
 from patchcost.measure.progress import Progress
+from patchcost.model import secrets
 from patchcost.model.comparison import INDEX, START_UP, Comparison, Stage, doubted, row_name
 from patchcost.model.doubts import Doubt, DoubtKind
 from patchcost.model.run import Run
@@ -115,8 +116,8 @@ def _named(texts: Sequence[str]) -> dict[str, Variant]:
             "--variant ssbd=on"
         )
     named: dict[str, Variant] = {}
-    for number, text in enumerate(texts, 1):
-        named[f"{text} #{number}" if text in named else text] = parse(text)
+    for number, variant in enumerate(map(parse, texts), 1):
+        named[f"{variant.name} #{number}" if variant.name in named else variant.name] = variant
     return named
 
 
@@ -140,7 +141,9 @@ def _words(line: str) -> tuple[str, ...]:
     try:
         words = tuple(host.split_words(line))
     except ValueError as error:
-        raise PatchcostError(f"The command {line} cannot be split into words: {error}.") from None
+        raise PatchcostError(
+            f"The command {secrets.masked(line)} cannot be split into words: {error}."
+        ) from None
     if not words:
         raise PatchcostError("One of the commands is empty. Is a shell variable not set?")
     return words

@@ -1,7 +1,6 @@
 """Records a program's file operations as a trace, with strace."""
 
 import os
-import shlex
 import shutil
 import signal
 import subprocess
@@ -14,6 +13,7 @@ from msgspec import Struct
 from patchcost.errors import PatchcostError
 from patchcost.machine import host
 from patchcost.machine.scratch import is_full, scratch_folder
+from patchcost.model import secrets
 from patchcost.store import outputs
 from patchcost.store.folder import Store
 from patchcost.workloads.traces import recording, strace, text
@@ -49,12 +49,14 @@ def record(command: Sequence[str], file: str | Path, *, output: int | None = Non
             events = list(strace.events(lines, os.fsencode(Path.cwd()).decode("latin-1")))
     if not any(event.verb == "exec" for event in events):
         raise PatchcostError(
-            f"strace could not start and follow {shlex.join(command)}: its own message is above. "
-            "A container or kernel.yama.ptrace_scope may forbid tracing."
+            f"strace could not start and follow {secrets.command_line(command)}: "
+            "its own message is above. A container or kernel.yama.ptrace_scope may forbid tracing."
         )
     trace, mapped, left_out = recording.convert(events)
     if not trace.steps:
-        raise PatchcostError(f"{shlex.join(command)} used no file, so there is nothing to replay.")
+        raise PatchcostError(
+            f"{secrets.command_line(command)} used no file, so there is nothing to replay."
+        )
     outputs.write_file(file, text.render(trace).encode())
     warnings = {
         f"The command ended with status {status}, so the trace may be of a failure.": status,

@@ -55,7 +55,7 @@ def recalled(plan: Plan, machine: str, store: Store) -> Plan:
 def remember(plan: Plan, machine: str, store: Store) -> None:
     work = Plan(**{name: getattr(plan, name) for name in _FIELDS})
     path = _path(machine, store)
-    path.parent.mkdir(exist_ok=True)
+    store.subfolder(path.parent.name)
     write_whole(path, json.dumps(plan_to_builtins(work)).encode())
 
 

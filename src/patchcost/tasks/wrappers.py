@@ -1,6 +1,5 @@
 """Refuses a wrapper that does not run what follows it, which would read as a great gain."""
 
-import shlex
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -8,6 +7,7 @@ from patchcost.core import process, protocol
 from patchcost.errors import PatchcostError
 from patchcost.machine.scratch import scratch_folder
 from patchcost.measure.samplers import command
+from patchcost.model import secrets
 from patchcost.model.variant import Variant
 
 _LIMIT_SECONDS = 30
@@ -17,9 +17,9 @@ def check(variants: Iterable[Variant], folder: Path | None) -> None:
     for variant in variants:
         if variant.prefix and _succeeds_without_running(variant, folder):
             raise PatchcostError(
-                f"{shlex.join(variant.prefix)} ended well without running the program that follows "
-                "it, so its time would mean nothing. A wrapper must run its arguments and wait for "
-                "them, as env and nice do."
+                f"{secrets.command_line(variant.prefix)} ended well without running the program "
+                "that follows it, so its time would mean nothing. A wrapper must run its arguments "
+                "and wait for them, as env and nice do."
             )
 
 

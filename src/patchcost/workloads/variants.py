@@ -4,6 +4,7 @@ from patchcost.errors import PatchcostError, unknown_name
 from patchcost.machine import host
 from patchcost.mitigations import policies
 from patchcost.mitigations import switches as boot_switches
+from patchcost.model import secrets
 from patchcost.model.variant import BOOT, PLAIN, SITE_ISOLATION, SWITCHES, Variant
 
 _FORMS = (
@@ -43,14 +44,15 @@ def _wrapper(text: str, prefix: str) -> Variant:
         raise PatchcostError(f"The variant {text} cannot be split into words: {error}.") from None
     if not words or not words[0]:
         raise PatchcostError(f"{text} names no program. For example: 'wrap:nice -n 5'")
-    return Variant(name=text, prefix=tuple(words))
+    return Variant(name=secrets.masked(text), prefix=tuple(words))
 
 
 def _environment(text: str, setting: str) -> Variant:
     name, equals, value = setting.partition("=")
     if not (name and equals) or " " in name:
         raise PatchcostError(f"{text} sets no variable. For example: env:LC_ALL=C")
-    return Variant(name=text, environment={name: value})
+    shown = f"env:{name}={secrets.masked_value(name, value)}"
+    return Variant(name=shown, environment={name: value})
 
 
 def _switches(text: str) -> Variant:

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from patchcost.importers.document import Document
 from patchcost.importers.formats import repeats
 from patchcost.importers.result import Result
-from patchcost.model import facts
+from patchcost.model import facts, secrets
 from patchcost.model.doubts import Doubt
 from patchcost.model.run import Measurement
 
@@ -39,6 +39,7 @@ def results(
 
     Several are tests, or in a file by itself perhaps stages.
     """
+    timings = [timed._replace(command=secrets.masked(timed.command)) for timed in timings]
     commands = list(dict.fromkeys(timed.command for timed in timings))
     if len(commands) < 2:
         rows = [row for timed in timings for row in timed.rows]

@@ -15,7 +15,7 @@ from patchcost.importers.document import Document
 from patchcost.importers.formats import repeats
 from patchcost.importers.result import Result, failure, left_out, remark, unsure
 from patchcost.importers.text import delimited
-from patchcost.model import facts, units
+from patchcost.model import facts, secrets, units
 from patchcost.model.comparison import COMMAND
 from patchcost.model.doubts import Doubt
 from patchcost.model.run import Measurement, Moments, Parameters
@@ -77,6 +77,7 @@ def read(document: Document) -> Iterable[Result]:
         entries = list(_from_text(document))
     else:
         entries = list(_from_table(document))
+    entries = [replace(entry, command=secrets.masked(entry.command)) for entry in entries]
     by_command: dict[str, list[_Entry]] = {}
     for entry in entries:
         by_command.setdefault(entry.command, []).append(entry)

@@ -21,7 +21,7 @@ from patchcost.measure import arguments, stage
 from patchcost.measure import plan as plans
 from patchcost.measure.progress import Progress
 from patchcost.measure.remote import collect, script, ssh
-from patchcost.model import facts
+from patchcost.model import facts, host_names
 from patchcost.model.run import Run, check_label
 from patchcost.store.folder import Store
 
@@ -109,7 +109,7 @@ class _Fleet(Progress):
             with looked_at(host, lambda: self.advance(host.name, 0)) as root:
                 host_facts = collect.environment(root, plan) | stage.definitions(self._resolved)
                 architecture = snapshot.architecture(root)
-            host_facts = facts.with_host(host_facts, host.name)
+            host_facts = host_names.named(host_facts, host.name)
             if not _needs_patchcost(self._resolved, architecture):
                 host_facts[facts.CORE] = process.fingerprint()
             stage.check_repeat(self._label, host_facts, self._store)
@@ -122,7 +122,7 @@ class _Fleet(Progress):
         words = arguments.of_plan(plan)
         run = replace(
             run,
-            environment=facts.with_host(run.environment, host.name),
+            environment=host_names.named(run.environment, host.name),
             arguments=None if words is None else ("--ssh", host.name, *words),
         )
         self._store.save(run)

@@ -1,6 +1,5 @@
 """Takes rounds of a command: one run each, timed by the native core."""
 
-import shlex
 import signal
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -17,7 +16,7 @@ from patchcost.machine import host, software
 from patchcost.measure.samplers import first_run, load_tools
 from patchcost.measure.samplers.sampler import Bench, Sampler, cpus_in_turn, one_sample, with_state
 from patchcost.measure.samplers.waiting import WaitDetector
-from patchcost.model import facts
+from patchcost.model import facts, secrets
 from patchcost.model.comparison import COMMAND, START_UP
 from patchcost.model.doubts import DoubtKind
 from patchcost.model.run import Measurement, Summary
@@ -85,9 +84,10 @@ def checked(
         raise PatchcostError(f"Cannot time the {role}: {line.message}.")
     assert isinstance(line, Outcome)
     if fault := _fault(line, argv, limit_seconds, limit_name):
-        errors = process.tail(errors_file)
+        errors = secrets.masked_output(process.tail(errors_file), secrets.found_in(argv, {}))
         ending = f" Its error output ended with:{errors}" if errors else ""
-        raise CommandFailedError(f"{title or f'The {role} {shlex.join(argv)}'} {fault}{ending}")
+        title = title or f"The {role} {secrets.command_line(argv)}"
+        raise CommandFailedError(f"{title} {fault}{ending}")
     return line
 
 
@@ -147,7 +147,7 @@ def sampler(workload: CommandWorkload, variant: Variant, bench: Bench) -> Iterat
     if variant.command:
         workload = replace(workload, argv=variant.command)
         bench.facts[facts.COMMAND] = (
-            shlex.join(variant.command).encode(errors="backslashreplace").decode()
+            secrets.command_line(variant.command).encode(errors="backslashreplace").decode()
         )
     if users_pair:
         bench.facts.update(software.of_program(workload.argv[0]))

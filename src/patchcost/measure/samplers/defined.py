@@ -21,6 +21,7 @@ from patchcost.measure.samplers.server import Server
 from patchcost.measure.samplers.workplace import Workplace
 from patchcost.model import facts
 from patchcost.model.doubts import DoubtKind
+from patchcost.model.masking import masked_data
 from patchcost.model.run import Measurement, describe
 from patchcost.model.variant import Variant
 from patchcost.workloads.custom import placeholders
@@ -72,7 +73,7 @@ def _skipping(bench: Bench) -> Iterator[None]:
 def digest(definition: Definition) -> str:
     import hashlib
 
-    keys = msgspec.to_builtins(definition)
+    keys = masked_data(msgspec.to_builtins(definition))
     work = {key: value for key, value in keys.items() if key not in _NOT_THE_WORK}
     return hashlib.sha256(msgspec.json.encode(work, order="sorted")).hexdigest()[:12]
 

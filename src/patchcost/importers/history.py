@@ -73,9 +73,8 @@ def read(document: Document, order: Order | None = None) -> History:
         sitting = sittings.setdefault((time, tuple(entry.facts.items())), {})
         sitting[measurement.key, unit, value] = measurement
     if not sittings:
-        raise document.error(
-            f"No row {'that succeeded ' if failures else ''}has a value above zero."
-        )
+        rows = "row that succeeded" if failures else "row"
+        raise document.error(f"No {rows} has a value above zero.")
     results = [
         Result(measurements=tuple(by_key.values()), environment=dict(environment), time=time)
         for (time, environment), by_key in sittings.items()

@@ -19,9 +19,9 @@ _DATE = re.compile(
     r"|(?=.*\b\d{4}\b).*\b(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\b",
     re.IGNORECASE,
 )
-# These could as well be results or versions, so they are dates only under a fitting header.
-_BARE_DATE = re.compile(r"@?1\d{9}|20\d{6}|\d\d?[-. ]\w+[-. ]\d\d")
-_FITTING_HEADER = re.compile(r"date|stamp|epoch|^(?:start|end|ts$|time$|day$|when$)|_at$")
+# These could as well be results or versions, so they are dates only under a header of `_TIMELY`.
+_BARE_DATE = re.compile(r"@?1\d{9}|20\d{6}|[3-6]\d{4}(?!\d)|\d\d?[-. ]\w+[-. ]\d\d")
+_TIMELY = re.compile(r"(?<![a-z])date|stamp|_at$|^(?:(?:start|end)_?(?:time)?|time|ts|day|when)$")
 _CLOCK = re.compile(r"\d\d?:\d\d")
 _ID = re.compile(r"commit|.*_id")
 _HOST_ID = re.compile(r"(?:vm|host|machine|instance|server|node)_id")
@@ -59,9 +59,8 @@ def entries(document: Document, rows: Sequence[Row]) -> Iterator[Entry]:
     """Takes the first row that stands above dates and figures for the header."""
     rows = [row for row in rows if any(row.cells)]
     for position, header in enumerate(rows[:_MOST_TITLE_ROWS]):
-        body = [
-            r for r in rows[position + 1 :] if r.cells != header.cells and r.cells[0][:1] != "#"
-        ]
+        below = (row for row in rows[position + 1 :] if not row.cells[0].startswith("#"))
+        body = [row for row in below if row.cells != header.cells]
         sample = _columns(document, header, body[:_SNIFFED_ROWS])
         if body and (timing := _time_places(document, sample)):
             every = _columns(document, header, body)
@@ -96,25 +95,21 @@ def _time_places(document: Document, every: Sequence[Column]) -> list[int]:
     free = [c for c in every if not c.is_chosen and not _DATE.match(c.header.text)]
     named = [c for name in _TIME_NAMES for c in free if _name(c) == name]
     clocks = [c for c in named if c.filled and all(map(_CLOCK.match, c.filled))]
-    candidates = [
-        *(c for c in every if chosen & {c.header.text.casefold(), str(c.place + 1)}),
-        *(c for c in (*named, *free) if _holds_dates(c)),
-        # Under this header, a cell that is no date gets an error which names its line.
-        *(
-            c
-            for c in named
-            if c not in clocks and _of(every, "test") and any(map(_is_plain, every))
-        ),
-    ]
+    candidates = [c for c in every if chosen & {c.header.text.casefold(), str(c.place + 1)}]
+    for among in (named, free):
+        candidates += (c for c in among if _holds(_DATE, c))
+        candidates += (c for c in among if _TIMELY.search(_name(c)) and _holds(_BARE_DATE, c))
+    if _of(every, "test") and any(map(_is_plain, every)):
+        # This header leaves no doubt, so a cell that is no date gets an error naming its line.
+        candidates += (c for c in named if c not in clocks)
     if not candidates:
         return []
     has_clock = any(map(_CLOCK.search, candidates[0].filled))
     return [column.place for column in (candidates[0], *([] if has_clock else clocks[:1]))]
 
 
-def _holds_dates(column: Column) -> bool:
-    is_fitting = _FITTING_HEADER.search(_name(column))
-    dates = [bool(_DATE.match(c) or (is_fitting and _BARE_DATE.match(c))) for c in column.filled]
+def _holds(spelling: re.Pattern[str], column: Column) -> bool:
+    dates = [bool(spelling.match(cell)) for cell in column.filled]
     return column.role != "fact" and bool(dates) and dates[0] and 2 * sum(dates) > len(dates)
 
 

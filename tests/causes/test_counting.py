@@ -4,11 +4,14 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+from statistics import fmean, median
 
 import pytest
 
 from patchcost import PatchcostError, Plan, Progress
 from patchcost.causes import counting, profile, subject, threads
+from patchcost.machine.linux.threads import Times
+from patchcost.model.doubts import texts
 from support.switches import require_ssbd
 from support.tools import ROOT, compile_c
 
@@ -37,7 +40,7 @@ def observe(command, *, by_kernel, pid=None, seconds=0.1, trace_seconds=60):
             program.refusal = lambda _: "the kernel refuses"
         elif reason := program.refusal({"events": "1"}):
             pytest.skip(reason)
-        return counting.observe(program, seconds), " ".join(program.warnings)
+        return counting.observe(program, seconds), " ".join(texts(program.doubts))
 
 
 @pytest.mark.parametrize("by_kernel", [True, False])
@@ -49,13 +52,33 @@ def test_the_calls_of_threads_and_children_are_counted(events, by_kernel):
     assert (usage.counted_by, usage.complete) == ("kernel" if by_kernel else "tracing", True)
 
 
-@pytest.mark.alone
 def test_the_stage_of_a_pipeline_that_makes_the_calls_is_found():
-    calls = "timeout 0.6 dd if=/dev/zero of=/dev/null bs=1"
-    plan = Plan(command=["sh", "-c", f"{calls} | timeout 0.6 awk 'BEGIN {{ for (;;); }}' || :"])
+    """Each look has every thread's name, CPU time and kernel time, as shares of the run."""
+    looks = [
+        [Times("dd", 0.98, 0.62), Times("awk", 0.97, 0.01), Times("sh", 0.001, 0.001)],
+        [Times("awk", 0.93, 0.03), Times("dd", 0.96, 0.58)],
+    ]
+    dd, awk = threads.strands(looks, system_share=0.5)
+    assert (dd.name, dd.busy, awk.name, awk.busy) == ("dd", 0.97, "awk", 0.95)
+    assert (dd.kernel, awk.kernel) == pytest.approx((0.6 / 0.62, 0.02 / 0.62), abs=0.001)
+
+
+def test_a_look_at_a_running_command_sees_its_threads(tmp_path, monkeypatch):
+    """The command ends only once it has been seen, however late that is."""
+    monkeypatch.setattr(threads, "_LEAST_BUSY", 0)
+    monkeypatch.chdir(tmp_path)
+    read_times = threads.threads.times
+
+    def times(pids):
+        seen = read_times(pids)
+        Path("seen").touch()
+        return seen
+
+    monkeypatch.setattr(threads.threads, "times", times)
+    plan = Plan(command=["sh", "-c", "until test -e seen; do sleep 0.05; done"])
     with subject.open_subject(plan, None, None, 10, Progress()) as program:
-        observed = {thread.name: thread for thread in threads.observe(program, 0.6e9, 0, 1)}
-    assert observed["dd"].kernel > 0.7 and observed["awk"].kernel < 0.3
+        observed = threads.observe(program, 2e9, 0, 1)
+    assert "sh" in {thread.name for thread in observed}
 
 
 def test_counting_leaves_no_mount_behind(events):
@@ -64,10 +87,16 @@ def test_counting_leaves_no_mount_behind(events):
     assert Path("/proc/self/mounts").read_text() == before
 
 
-@pytest.mark.alone
-def test_tracing_is_not_in_the_time(events):
-    usage = observe([events, "20000"], by_kernel=False)[0].usage
-    assert usage.user_ns + usage.system_ns < 2500 * usage.events.calls
+def test_the_traced_run_is_not_among_the_timed_ones(events):
+    with subject.open_subject(
+        Plan(command=[events, "200"]), None, None, 600, Progress()
+    ) as program:
+        program.refusal = lambda _: "the kernel refuses"
+        usage = counting.observe(program, 0.1).usage
+    _warm_up, *timed, _traced = program.outcomes
+    assert usage.counted_by == "tracing"
+    assert usage.wall_ns == median(outcome.wall_ns for outcome in timed)
+    assert usage.system_ns == pytest.approx(fmean(outcome.system_ns for outcome in timed))
 
 
 def test_tracing_that_runs_out_of_time_gives_a_lower_bound_and_says_so():

@@ -5,6 +5,7 @@ from patchcost.causes import prediction, prices
 from patchcost.causes import report as causes
 from patchcost.errors import PatchcostError
 from patchcost.model.causes import Events, Strand, Usage
+from patchcost.model.doubts import DoubtEffect, effect
 from support import runs
 
 USAGE = Usage(
@@ -118,7 +119,9 @@ def test_incomplete_counts_are_a_lower_bound_with_a_wider_interval():
     ],
 )
 def test_what_counts_can_miss_is_warned_of(change, words):
-    assert words in " ".join(predict(stage("after", call=100, **change)).warnings)
+    result = predict(stage("after", call=100, **change))
+    [doubt] = [doubt for doubt in result.doubts if words in doubt.text]
+    assert doubt.text in result.warnings and effect(doubt.kind) == DoubtEffect.NO_PASS
     assert words not in " ".join(predict(stage("after", call=100)).warnings)
 
 

@@ -22,6 +22,7 @@ from patchcost.measure.samplers import first_run
 from patchcost.measure.samplers.waiting import WaitDetector
 from patchcost.model.causes import Events, Usage
 from patchcost.model.comparison import COMMAND
+from patchcost.model.doubts import Doubt, DoubtKind
 
 _MOST_COUNTED_RUNS = 3
 _MOST_TIMED_RUNS = 100
@@ -35,6 +36,12 @@ _LEAST_SERVER_NS = 50e6
 # Counting starts after a command's first exec, and may end before its processes are torn down.
 _LEAST_COUNTED_SHARE, _UNCOUNTED_START_NS = 0.6, 5e6
 _STARTS = ("processes", "execs", "threads")
+_STOPPED_COUNTING = Doubt(
+    DoubtKind.UNSEEN_COST,
+    "The system calls are a lower bound: the kernel stopped counting for a part of the command, as "
+    "it does for a set-user-id or set-group-id program. Use a copy without that mode.",
+    "calls",
+)
 
 
 class _Gap(StrEnum):
@@ -62,38 +69,21 @@ def observe(subject: Subject, seconds: float) -> Observed:
     deadline = time.monotonic() + seconds
     refusal = subject.refusal({"events": "1"})
     switches_on, server_threads = _warm_up(subject)
-    wait_detector = WaitDetector()
     timed: list[_Run] = []
     counted: list[_Run] = []
-    share_of_time = 0.5 if refusal and subject.plan.command else 1.0  # Tracing gets the rest.
+    tracing_seconds = seconds / 2 if refusal and subject.plan.command else 0.0
     while len(timed) < _MOST_TIMED_RUNS:
         began = time.monotonic()
         timed.append(_run(subject, "timing"))
         if not refusal and len(counted) < _MOST_COUNTED_RUNS:
             counted.append(_run(subject, "counting", by_kernel=True))
-        if 2 * time.monotonic() - began > deadline - (1 - share_of_time) * seconds:
+        if 2 * time.monotonic() - began > deadline - tracing_seconds:
             break
 
-    if not subject.has_server:
-        runs = [subject.outcomes[0], *(run.outcome for run in timed)]
-        for doubt in first_run.doubts(COMMAND, runs):
-            subject.warn(doubt.text)
+    _check_work(subject, timed)
     wall = median(run.outcome.wall_ns for run in timed)
     plain = _means(timed)
     cpu = plain["user_ns"] + plain["system_ns"]
-    if not subject.has_server:
-        outcomes = [run.outcome for run in timed]
-        subject.warn(
-            wait_detector.warning(outcomes, "that is not counted: name it with --pid or --unit")
-        )
-    elif plain["server_ns"] * len(timed) < _LEAST_SERVER_NS:
-        if not subject.plan.command:
-            raise PatchcostError(
-                f"There is nothing to measure: {subject.name} was all but idle. Put it under load, "
-                "or give a command that does after --."
-            )
-        subject.warn("The server was all but idle. Is it the one that the command talks to?")
-
     if counted:
         counts = _means(counted)
         counted_by, complete = "kernel", _is_counted_throughout(counts)
@@ -101,18 +91,15 @@ def observe(subject: Subject, seconds: float) -> Observed:
             counts["calls"] = _for_same_work(counts, plain)
         else:
             counts["calls"] = max(counts["calls"], plain["reads_and_writes"])
-            subject.warn(
-                "The system calls are a lower bound: the kernel stopped counting for a part of the "
-                "command, as it does for a set-user-id or set-group-id program. Use a copy without "
-                "that mode."
-            )
+            subject.warn(_STOPPED_COUNTING)
     else:
         counts, counted_by, complete = _unprivileged(subject, refusal, plain, wall, deadline)
         counts["calls"] += max(plain["server_reads_and_writes"], server_threads.sleeps)
         counts["server_switches"] = server_threads.sleeps + server_threads.preemptions
-    counts["processes"] += bool(subject.plan.command)  # The command's own start counts too.
-
-    times = [max(run.outcome.wall_ns * bool(subject.plan.command), _cpu_ns(run)) for run in timed]
+    times = [_cpu_ns(run) for run in timed]
+    if subject.plan.command:
+        counts["processes"] += 1  # The command's own start counts too.
+        times = [max(run.outcome.wall_ns, _cpu_ns(run)) for run in timed]
     error = _UNSEEN_TIME_ERROR
     if len(times) > 2:
         error = stdev(times) / fmean(times) / math.sqrt(len(times))
@@ -132,6 +119,25 @@ def observe(subject: Subject, seconds: float) -> Observed:
         complete=complete,
     )
     return Observed(usage, switches_on)
+
+
+def _check_work(subject: Subject, timed: Sequence[_Run]) -> None:
+    """Warns if the runs did not see the work that the user means."""
+    if not subject.has_server:
+        outcomes = [run.outcome for run in timed]
+        for doubt in first_run.doubts(COMMAND, [subject.outcomes[0], *outcomes]):
+            subject.warn(doubt)
+        remedy = "that is not counted: name it with --pid or --unit"
+        if text := WaitDetector().warning(outcomes, remedy):
+            subject.warn(Doubt(DoubtKind.WAITING, text))
+    elif sum(run.totals["server_ns"] for run in timed) < _LEAST_SERVER_NS:
+        if not subject.plan.command:
+            raise PatchcostError(
+                f"There is nothing to measure: {subject.name} was all but idle. Put it under load, "
+                "or give a command that does after --."
+            )
+        text = "The server was all but idle. Is it the one that the command talks to?"
+        subject.warn(Doubt(DoubtKind.UNSEEN_COST, text, "server"))
 
 
 def _is_counted_throughout(counts: Mapping[str, float]) -> bool:
@@ -168,17 +174,18 @@ def _run(subject: Subject, activity: str, by_kernel: bool = False) -> _Run:
     outcome = subject.run(options)
     server = {name: max(0, now - before[name]) for name, now in _server_totals(subject).items()}
     totals: dict[str, float] = dict(_counts(file))
-    has_command = bool(subject.plan.command)
-    totals |= {
-        "user_ns": has_command * outcome.user_ns + server["user_ns"],
-        "system_ns": has_command * outcome.system_ns + server["system_ns"],
-        "faults": has_command * outcome.faults + server["faults"],
-        "switches": has_command * (outcome.sleeps + outcome.preemptions),
-        "sleeps": has_command * outcome.sleeps,
-        "reads_and_writes": has_command * totals.get("reads_and_writes", 0),
-        "server_reads_and_writes": server["reads_and_writes"],
-        "server_ns": server["user_ns"] + server["system_ns"],
+    own = {
+        "user_ns": outcome.user_ns,
+        "system_ns": outcome.system_ns,
+        "faults": outcome.faults,
+        "switches": outcome.sleeps + outcome.preemptions,
+        "reads_and_writes": totals.get("reads_and_writes", 0),
     }
+    if subject.server_only:  # The command was only a sleep, during which the server was watched.
+        own = dict.fromkeys(own, 0)
+    totals |= own | {name: own[name] + server[name] for name in ("user_ns", "system_ns", "faults")}
+    totals["server_reads_and_writes"] = server["reads_and_writes"]
+    totals["server_ns"] = server["user_ns"] + server["system_ns"]
     return _Run(outcome, totals)
 
 
@@ -208,10 +215,12 @@ def _unprivileged(
         counts["calls"] = max(counts["calls"], plain["reads_and_writes"])
     if gaps := [reason for reason in (gap, subject.has_server and _Gap.SERVER) if reason]:
         remedy = "Give it more --time, or run" if gap is _Gap.TIME_LIMIT else "Run"
-        subject.warn(
+        where = ", outside any container," if host.is_root() else ""
+        text = (
             f"The system calls are a lower bound: {refusal}, and {'; '.join(gaps)}. {remedy} "
-            f"patchcost as root{', outside any container,' * host.is_root()} to count all."
+            f"patchcost as root{where} to count all."
         )
+        subject.warn(Doubt(DoubtKind.UNSEEN_COST, text, "calls"))
     return counts, counted_by, not gaps
 
 

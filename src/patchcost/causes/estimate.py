@@ -29,7 +29,7 @@ from patchcost.measure.progress import Progress
 from patchcost.measure.samplers.sampler import Bench
 from patchcost.model import facts, secrets, sweep
 from patchcost.model.causes import Estimate, Usage
-from patchcost.model.doubts import texts
+from patchcost.model.doubts import Doubt, DoubtKind, texts
 from patchcost.model.status import Status
 from patchcost.model.variant import PLAIN, Variant
 from patchcost.store.folder import Store
@@ -95,6 +95,7 @@ def _elsewhere(status: Status, program: Subject, usage: Usage) -> Estimate:
         if cpu
         else "No prices are published for this kind of machine. Run estimate on it."
     )
+    doubts = (Doubt(DoubtKind.ASSUMED, basis), *_doubts(status, program))
     return Estimate(
         subject=program.name,
         server_only=program.server_only,
@@ -103,7 +104,8 @@ def _elsewhere(status: Status, program: Subject, usage: Usage) -> Estimate:
         lower_bound=lower_bound,
         mitigations=rows,
         usage=usage,
-        warnings=(basis, *status.warnings, *program.warnings),
+        warnings=texts(doubts),
+        doubts=doubts,
     )
 
 
@@ -134,7 +136,7 @@ def _here(
         if profiled and (reason := profile.refusal(program)):
             notes.append(f"There is no kernel profile, which needs root: {reason}.")
             profiled = False
-        profile_seconds = profiled * _PROFILE_SHARE * program.seconds
+        profile_seconds = _PROFILE_SHARE * program.seconds if profiled else 0.0
         samples: Counter[str] = Counter()
         if of_suite:
             suite = quick.suite(here, len(host.usable_cpus()))
@@ -186,9 +188,14 @@ def _here(
         usage=usage,
         sweep_command=_sweep_command(plan) if lower_bound else "",
         notes=tuple(notes),
-        warnings=(*status.warnings, *program.warnings),
+        warnings=texts(_doubts(status, program)),
+        doubts=_doubts(status, program),
         emulated=facts.EMULATED in here,
     )
+
+
+def _doubts(status: Status, program: Subject) -> tuple[Doubt, ...]:
+    return (*(Doubt(DoubtKind.REMARK, text) for text in status.warnings), *program.doubts)
 
 
 def _time_instructions(program: Subject, used: Sequence[Mechanism]) -> dict[str, float]:

@@ -62,7 +62,8 @@ def estimate(plan: Plan, usage: Usage, setup: GuestSetup, progress: Progress) ->
         lower_bound=bool(stayed_on),
         mitigations=attribution.finished(rows, "x86_64"),
         usage=usage,
-        warnings=tuple(texts(distinct(doubts))),
+        warnings=texts(distinct(doubts)),
+        doubts=distinct(doubts),
         emulated=bool(setup.emulate),
     )
 

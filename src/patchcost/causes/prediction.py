@@ -3,10 +3,11 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 
-from patchcost.causes import prices
+from patchcost.causes import charging
 from patchcost.model import facts
 from patchcost.model.causes import Prediction, Usage
 from patchcost.model.comparison import Row
+from patchcost.model.doubts import Doubt, DoubtKind, texts
 from patchcost.model.run import Run, doubts_of
 from patchcost.model.words import listed
 
@@ -28,11 +29,13 @@ def prediction(
     usage: Usage,
     subject: str,
     here: Mapping[str, str],
+    of_counting: Sequence[Doubt] = (),
 ) -> Prediction:
     """`here` has the facts of the machine on which the usage was taken."""
     first, second = before[-1].environment, after[-1].environment
     patched = _resembles(here, second, first)
-    priced = prices.price(probes, usage, patched)
+    priced = charging.charge(probes, usage, patched)
+    doubts = (*of_counting, *_doubts(before, after, priced, here))
     notes = []
     if patched:
         notes.append(
@@ -62,7 +65,8 @@ def prediction(
         shares=priced.shares,
         usage=usage,
         notes=tuple(notes),
-        warnings=tuple(_warnings(before, after, priced, here)),
+        warnings=texts(doubts),
+        doubts=doubts,
     )
 
 
@@ -76,20 +80,26 @@ def _resembles(here: Mapping[str, str], stage: Mapping[str, str], other: Mapping
     return sum(votes) > 0
 
 
-def _warnings(
-    before: Sequence[Run], after: Sequence[Run], priced: prices.Priced, here: Mapping[str, str]
-) -> Iterator[str]:
+def _doubts(
+    before: Sequence[Run], after: Sequence[Run], priced: charging.Priced, here: Mapping[str, str]
+) -> Iterator[Doubt]:
     changes = facts.changes(before[-1].environment, after[-1].environment)
     cpus = {run.environment.get(facts.CPU, "an unknown CPU") for run in (*before, *after)}
     if others := sorted(cpus - {here.get(facts.CPU, "an unknown CPU")}):
-        yield (
+        yield Doubt(
+            DoubtKind.ASSUMED,
             f"The prices are from {listed(others)}, and this machine has {here.get(facts.CPU)}. "
-            "They do not carry over to another CPU, and the interval does not allow for that."
+            "They do not carry over to another CPU, and the interval does not allow for that.",
+            facts.CPU,
         )
     unrelated = (facts.CPU, facts.COMMAND, facts.PREPARE)
     related = (change.fact for change in changes if change.fact not in unrelated)
     if confounders := list(filter(facts.is_confounder, related)):
-        yield f"The stages differ in {listed(confounders)}, which is no patch, but is priced."
+        yield Doubt(
+            DoubtKind.CONFOUNDED,
+            f"The stages also differ in {listed(confounders)}, so the prediction includes the "
+            "effect of that as well as the patch's.",
+        )
 
     flushes = [
         name
@@ -99,22 +109,30 @@ def _warnings(
     ]
     if flushes or priced.evicts:
         cause = f"involves {listed(flushes)}" if flushes else "slows memory accesses after a call"
-        yield (
+        yield Doubt(
+            DoubtKind.UNSEEN_COST,
             f"The change {cause}. Such a change also costs later, in cache, TLB and branch misses "
-            "that no count shows, so a program with a large working set may lose more."
+            "that no count shows, so a program with a large working set may lose more.",
+            "misses",
         )
     if priced.slows_computation:
-        yield (
+        yield Doubt(
+            DoubtKind.UNSEEN_COST,
             "The change slows plain computation, by an amount that depends on the code. Counts "
-            "cannot price that, so measure the program itself: patchcost ab, or run and compare."
+            "cannot price that, so measure the program itself: patchcost ab, or run and compare.",
+            "computation",
         )
     if any(change.fact == "smt" for change in changes):
-        yield "SMT differs between the stages. What that does to a parallel program is not priced."
+        text = "SMT differs between the stages. What that does to a parallel program is not priced."
+        yield Doubt(DoubtKind.UNSEEN_COST, text, "smt")
     if priced.unpriced:
-        yield (
+        yield Doubt(
+            DoubtKind.UNSEEN_COST,
             f"The stages lack the probes for {listed(priced.unpriced)}, so the cost leaves those "
-            "out. Measure both with the whole system suite."
+            "out. Measure both with the whole system suite.",
+            "probes",
         )
     for runs in (before, after):
         for doubt, _ in doubts_of(runs):
-            yield f"{runs[0].label}: {doubt.text}"
+            label = runs[0].label
+            yield Doubt(doubt.kind, f"{label}: {doubt.text}", doubt.subject, label)

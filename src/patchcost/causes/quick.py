@@ -40,7 +40,8 @@ def usage(measurements: Iterable[Measurement]) -> Usage:
         for event, count in asdict(_EVENTS.get(result.test, Events())).items():
             totals[event] += round(count * operations)
         time_ns += _SECOND_NS
-        system_ns += _SECOND_NS * _IN_KERNEL * (result.test in _EVENTS)
+        if result.test in _EVENTS:
+            system_ns += _SECOND_NS * _IN_KERNEL
     return Usage(
         time_ns=time_ns,
         wall_ns=time_ns,

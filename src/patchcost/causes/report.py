@@ -61,7 +61,7 @@ def overview(result: Estimate) -> str:
     for row, line in zip(rows, table, strict=True):
         lines += [line, *_protection(row)]
     modelled = any(piece.evidence in MODELLED for row in rows for piece in row.pieces)
-    remark = "Some figures come from a model. " * modelled + "Add -v for the evidence."
+    remark = f"{'Some figures come from a model. ' if modelled else ''}Add -v for the evidence."
     return terminal.answered(
         terminal.bold(_estimate_headline(result)),
         lines,
@@ -114,7 +114,7 @@ def _figure(row: MitigationCost) -> str:
     if row.cost is None or not row.cost_interval:
         return f"slows only {row.slows_only}" if row.slows_only else "unknown"
     ends = "" if row.cost_interval == (0, 0) else f" {_interval(row.cost_interval)}"
-    return f"{'at least ' * row.lower_bound}{_percent(row.cost)}{ends}"
+    return f"{'at least ' if row.lower_bound else ''}{_percent(row.cost)}{ends}"
 
 
 def prediction(result: Prediction) -> str:
@@ -131,7 +131,8 @@ def prediction(result: Prediction) -> str:
         )
     heading = terminal.heading("In one run", "count", "each", "extra time", "share")
     basis = (
-        f"That is of {units.format_quantity(result.usage.time_ns, 'ns')}. The events are "
+        f"One run now takes {units.format_quantity(result.usage.time_ns, 'ns')} of "
+        f"{_basis_of_time(result)}. The events are "
         f"{_COUNTED_BY[result.usage.counted_by]}. A change that the probes cannot tell from zero "
         "is left blank, and counts only in the interval."
     )
@@ -144,7 +145,7 @@ def prediction(result: Prediction) -> str:
 
 
 def _estimate_headline(result: Estimate) -> str:
-    return "Emulated: " * result.emulated + _answer(result)
+    return f"Emulated: {_answer(result)}" if result.emulated else _answer(result)
 
 
 def _answer(result: Estimate) -> str:
@@ -152,15 +153,10 @@ def _answer(result: Estimate) -> str:
         return "The machine reports no active mitigation."
     if result.cost is None or not result.cost_interval:
         return f"It is unknown what the mitigations cost {result.subject} in all."
-    opening = (
-        "What can be seen of the mitigations costs"
-        if result.lower_bound
-        else "The mitigations cost"
-    )
     return (
-        f"{opening} {result.subject} {_amount(result.cost, False)} extra "
+        f"The mitigations cost {result.subject} {_amount(result.cost, False)} extra "
         f"{_time_word(result)} {_interval(result.cost_interval)}."
-        + (" The whole cost may be higher." if result.lower_bound else "")
+        + (" Some costs are unknown, so the whole may be higher." if result.lower_bound else "")
     )
 
 
@@ -193,7 +189,7 @@ def _row_notes(rows: Sequence[MitigationCost]) -> Iterator[str]:
     groups = dict.fromkeys(tuple(sorted((row.name, *row.shared_with))) for row in rows)
     for names in groups:
         if len(names) > 1:
-            yield f"{', '.join(names)} share one cost, which is paid once."
+            yield f"{listed(names)} share one cost, which is paid once."
     yield from (f"{row.name}: {row.note}" for row in rows if row.note)
 
 
@@ -214,11 +210,15 @@ def _share(share: Share) -> list[str]:
         count, price = units.format_quantity(share.count, "ns"), _percent(share.price_ns)
     else:
         count = f"{share.count:,.0f}"
-        price = "+" * (share.price_ns > 0) + units.format_quantity(share.price_ns, "ns")
+        price = ("+" if share.price_ns > 0 else "") + units.format_quantity(share.price_ns, "ns")
     if not share.price_ns:
         return [_EVENTS[share.event], count, "", "", ""]
     part = "" if share.share is None else f"{round(share.share * 100)}%"
     return [_EVENTS[share.event], count, price, _percent(share.cost), part]
+
+
+def _basis_of_time(result: Prediction) -> str:
+    return "CPU time" if result.server_only or result.usage.is_parallel else "elapsed time"
 
 
 def _time_word(result: Estimate | Prediction) -> str:

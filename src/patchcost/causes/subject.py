@@ -18,7 +18,7 @@ from patchcost.machine.scratch import scratch_folder
 from patchcost.measure import plan as plans
 from patchcost.measure.progress import Progress
 from patchcost.measure.samplers import command
-from patchcost.model.doubts import DoubtKind
+from patchcost.model.doubts import Doubt, DoubtKind
 from patchcost.model.variant import Variant
 
 # With no command, a server is watched for this long at a time, at most.
@@ -38,7 +38,7 @@ class Subject:
     progress: Progress
     seconds: float
     started: float = field(default_factory=time.monotonic)
-    warnings: list[str] = field(default_factory=list)
+    doubts: list[Doubt] = field(default_factory=list)
     # Every run of the command so far.
     outcomes: list[Outcome] = field(default_factory=list)
 
@@ -68,7 +68,8 @@ class Subject:
             processes.check_pid(self.pid, table)
             heads.add(self.pid)
         pids = processes.family(heads, table)
-        # A Python program may have started the server itself: then it is our child, and counts.
+        # Our children are left out only if the server is our ancestor. A Python program that calls
+        # patchcost may have started the server as its own child.
         return pids - processes.family([os.getpid()], table) if os.getpid() in pids else pids
 
     def watching(self) -> dict[str, str]:
@@ -129,9 +130,9 @@ class Subject:
         (self.scratch / name).write_bytes(b"")
         return self.scratch / name
 
-    def warn(self, message: str | None) -> None:
-        if message and message not in self.warnings:
-            self.warnings.append(message)
+    def warn(self, doubt: Doubt) -> None:
+        if all(known.topic != doubt.topic for known in self.doubts):
+            self.doubts.append(doubt)
 
 
 @contextmanager
@@ -149,11 +150,12 @@ def open_subject(
     with sole_measurement(plan.wait), scratch_folder(plan.folder) as scratch:
         subject = Subject(plan, pid, unit, scratch, progress, plan.seconds or seconds)
         if plan.traces or plan.web_benchmarks:
-            subject.warn("Traces and web benchmarks are left out. For those, use ab or sweep.")
+            text = "Traces and web benchmarks are left out. For those, use ab or sweep."
+            subject.warn(Doubt(DoubtKind.LEFT_OUT, text))
         if subject.has_server and not subject.server(processes.table()):
             raise PatchcostError("That is patchcost's own process. Give the server's.")
         first = host.counters(cpus)
         yield subject
         for doubt in load.doubts(first, host.counters(cpus), len(cpus)):
             if not (doubt.kind == DoubtKind.BUSY and subject.has_server):
-                subject.warn(doubt.text)
+                subject.warn(doubt)

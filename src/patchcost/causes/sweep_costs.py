@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from patchcost.causes import prices
+from patchcost.causes import charging, prices
 from patchcost.errors import PatchcostError
 from patchcost.model import facts, sweep
 from patchcost.model.causes import Piece, Usage
@@ -45,7 +45,7 @@ def predicted(
             probes = prices.probes(sides[part.variant], sides[sweep.SHIPPED])
         except PatchcostError:
             continue
-        priced = prices.price(probes, usage, patched=True)
+        priced = charging.charge(probes, usage, patched=True)
         pieces[flaw] = Piece(
             name=f"{part.variant}, priced",
             cost=priced.cost,

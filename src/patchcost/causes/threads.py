@@ -8,6 +8,7 @@ import os
 import threading
 import time
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 
 from patchcost.causes.subject import Subject
 from patchcost.machine.linux import processes, threads
@@ -23,6 +24,11 @@ _MOST_THREADS = 16
 def observe(subject: Subject, wall_ns: float, system_ns: float, runs: int) -> list[Strand]:
     """Returns the busiest threads first. `wall_ns` and `system_ns` are those of a plain run."""
     looks = [look for _ in range(runs) if (look := _look(subject, wall_ns))]
+    return strands(looks, system_ns / wall_ns)
+
+
+def strands(looks: Sequence[Sequence[threads.Times]], system_share: float) -> list[Strand]:
+    """Averages the looks. `system_share` is a plain run's kernel time, over its elapsed time."""
     cpu: dict[tuple[str, int], float] = defaultdict(float)
     system: dict[tuple[str, int], float] = defaultdict(float)
     for look in looks:
@@ -33,7 +39,7 @@ def observe(subject: Subject, wall_ns: float, system_ns: float, runs: int) -> li
             key = thread.name, ranks[thread.name]
             cpu[key] += thread.cpu_ns / len(looks)
             system[key] += thread.system_ns / len(looks)
-    whole = max(sum(system.values()), system_ns / wall_ns)
+    whole = max(sum(system.values()), system_share)
     kernel = {key: system[key] / whole if whole else 0.0 for key in system}
     return [
         Strand(name=key[0], busy=min(cpu[key], 1.0), kernel=kernel[key])

@@ -5,6 +5,7 @@ from typing import Literal, TypeAlias
 from msgspec import Struct
 
 from patchcost.model.comparison import Interval
+from patchcost.model.doubts import Doubt
 
 # `opt-in` means that the program did not ask for the mitigation; `reboot`, that nothing is known.
 Evidence: TypeAlias = Literal[
@@ -109,6 +110,7 @@ class Estimate(Struct, frozen=True, kw_only=True):
     sweep_command: str = ""
     notes: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
+    doubts: tuple[Doubt, ...] = ()  # These are the warnings with their kinds. The JSON omits them.
     emulated: bool = False  # If so, the figures say nothing about real hardware.
     server_only: bool = False  # If so, the cost is of CPU time. The JSON leaves this field out.
 
@@ -138,4 +140,5 @@ class Prediction(Struct, frozen=True, kw_only=True):
     slows_computation: bool = False
     notes: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
+    doubts: tuple[Doubt, ...] = ()  # These are the warnings with their kinds. The JSON omits them.
     server_only: bool = False  # If so, the cost is of CPU time. The JSON leaves this field out.

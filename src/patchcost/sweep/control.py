@@ -16,6 +16,7 @@ from patchcost.measure.remote import script
 from patchcost.model import sweep
 from patchcost.model.facts import CPUS
 from patchcost.model.sweep import Instructions, Schedule, SweepReport
+from patchcost.model.words import listed
 from patchcost.store.folder import Store
 from patchcost.sweep import machine as machines
 from patchcost.sweep import record as records
@@ -145,7 +146,7 @@ def _setup_to_follow(
     if changed:
         raise PatchcostError(
             f"{record.schedule.label} is unfinished on {record.target}, and was begun with another "
-            f"{' and '.join(changed)}. Go on with it by --resume, or end it by --abandon."
+            f"{listed(changed)}. Go on with it by --resume, or end it by --abandon."
         )
     return setup
 

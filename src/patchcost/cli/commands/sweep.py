@@ -149,7 +149,8 @@ def command(
     can_start = abandon or not outcome.schedule.obstacles
     output.say(
         {
-            "planned": "\nNothing was changed." + f" To {action}, add --yes." * can_start,
+            "planned": "\nNothing was changed."
+            + (f" To {action}, add --yes." if can_start else ""),
             "rebooting": "This machine is rebooting.",
             "abandoned": f"The sweep is ended, and {outcome.schedule.host} is as it began.",
         }[outcome.state]

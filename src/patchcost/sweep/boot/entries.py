@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from patchcost.machine.linux import read
+from patchcost.model.words import listed
 from patchcost.sweep.boot import grub
 
 # Both loaders sort an entry with this name, and with no sort-key, after those of real kernels. So
@@ -69,7 +70,7 @@ def arm_grub(survey: Path, release: str, parameters: Sequence[str]) -> str:
 
 def _absent(survey: Path, releases: Sequence[str]) -> str:
     absent = [release for release in releases if not _entry_of(survey, release)]
-    return f"loader/entries has no entry for {', '.join(absent)}" if absent else ""
+    return f"loader/entries has no entry for {listed(absent)}" if absent else ""
 
 
 def _entry_of(survey: Path, release: str) -> Path | None:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from patchcost.machine.linux import read
+from patchcost.model.words import listed
 
 _ID = "patchcost-sweep"
 _BEGIN, _END = f"# {_ID} begins", f"# {_ID} ends"
@@ -97,7 +98,7 @@ def obstacle(survey: Path, releases: Sequence[str]) -> str:
     if "custom.cfg" not in config:
         return "its grub.cfg does not read custom.cfg"
     if absent := [release for release in releases if not entry(config, release, ())]:
-        return f"its grub.cfg has no entry for {', '.join(absent)}"
+        return f"its grub.cfg has no entry for {listed(absent)}"
     return ""
 
 
@@ -116,7 +117,7 @@ def entry(config: str, release: str, parameters: Sequence[str]) -> str:
             lines[position] = extended(lines[position], [shlex.quote(word) for word in parameters])
         if kernels:
             # Where GRUB has a password, it asks for it at any entry without this option.
-            access = " --unrestricted" * ("--unrestricted" in header.split())
+            access = " --unrestricted" if "--unrestricted" in header.split() else ""
             return "\n".join([f"menuentry 'patchcost sweep'{access} --id {_ID} {{", *lines, "}"])
     return ""
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from patchcost.machine.linux import read
 from patchcost.model import facts
+from patchcost.model.words import listed
 
 SURVEY = """
 ls /boot >"$work/out/boot" 2>/dev/null
@@ -45,7 +46,7 @@ def obstacle(survey: Path, releases: Sequence[str]) -> str:
     if read(survey / "kexec-disabled") != "0":
         return "the kernel does not allow it"
     if absent := [release for release in releases if not _find(survey, _KERNELS, release)]:
-        return f"/boot has no kernel {', '.join(absent)}"
+        return f"/boot has no kernel {listed(absent)}"
     return ""
 
 

@@ -24,6 +24,10 @@ EMULATED = "Emulated timings, not those of real hardware"
 
 _BAR_CELLS = 16
 _MOST_MAIN_ROWS = 4
+_EXPOSED = (
+    "While it runs, the machine is open to these flaws. Take it out of service, and let no code "
+    "run on it that you do not trust."
+)
 _METHODS = {
     "grub": "Each boot uses a one-shot GRUB entry, so any later boot is a normal one.",
     "grub-bls": "Each boot uses a one-shot entry file, so any later boot is a normal one.",
@@ -59,19 +63,15 @@ def plan(schedule: Schedule) -> str:
         terminal.bold(f"The plan for {schedule.host}:"),
         [line for variant in schedule.variants for line in _variant_lines(variant)],
         terminal.wrap(" ".join(filter(None, sentences))),
-        _coloured(
-            "While it runs, the machine is open to these flaws. Take it out of service, and let "
-            "no code run on it that you do not trust." * exposed,
-            terminal.DOUBTFUL,
-        ),
-        _coloured(f"{EMULATED}." * schedule.emulated, terminal.DOUBTFUL),
+        _coloured(_EXPOSED if exposed else "", terminal.DOUBTFUL),
+        _coloured(f"{EMULATED}." if schedule.emulated else "", terminal.DOUBTFUL),
         *(terminal.wrap(note) for note in schedule.notes),
         *(_coloured(f"It cannot start. {reason}", terminal.BAD) for reason in schedule.obstacles),
     )
 
 
 def instructions(next_step: Instructions) -> str:
-    how = " In a terminal that is run as administrator, enter:" * bool(next_step.commands)
+    how = " In a terminal that is run as administrator, enter:" if next_step.commands else ""
     return terminal.paragraphs(
         terminal.bold(next_step.reason + how),
         # Never wrapped, so that they can be copied.
@@ -212,7 +212,8 @@ def _variant_lines(variant: BootVariant) -> list[str]:
 
 def _breakdown(row: Breakdown) -> list[str]:
     def line(part: Part) -> list[Cell | str]:
-        bar = "#" * round(min(max(part.share or 0, 0), 1) * _BAR_CELLS) * (part is not row.total)
+        cells = round(min(max(part.share or 0, 0), 1) * _BAR_CELLS)
+        bar = "" if part is row.total else "#" * cells
         name = Cell(title(part), bold=part is row.total)
         return [name, figure(part), share(part), doubt(part) or bar]
 

@@ -44,7 +44,7 @@ def offered(normal: Mapping[str, str]) -> list[BootVariant]:
             commands=_commands(wanted),
         )
 
-    on_spectre = ["retbleed"] * ("Intel" in normal.get(facts.CPU, ""))
+    on_spectre = ["retbleed"] if "Intel" in normal.get(facts.CPU, "") else []
     singles = [
         variant("meltdown-off", base | _DISABLES["meltdown"], "meltdown", "l1tf"),
         variant("spec_store_bypass-off", base & ~_ENABLES_SSBD, "spec_store_bypass"),

@@ -109,7 +109,9 @@ def recognise(document: Document) -> str:
     )
 
 
-def read(document: Document, name: str | None = None) -> list[Result]:
+def read(
+    document: Document, name: str | None = None, *, warn_of_others: bool = True
+) -> list[Result]:
     """At least one result, each with measurements. Without a name, the format is recognised."""
     name = name or document.hints.input_format or recognise(document)
     results = [guarded(result) for result in _by_section(document, name)]
@@ -129,10 +131,8 @@ def read(document: Document, name: str | None = None) -> list[Result]:
             doubts=tuple(dict.fromkeys((*result.doubts, *lost.doubts))),
             failed_tests=tuple(dict.fromkeys((*result.failed_tests, *failed))),
         )
-    return [
-        replace(usable[0], doubts=(*usable[0].doubts, *_others(document, name))),
-        *usable[1:],
-    ]
+    others = _others(document, name) if warn_of_others else ()
+    return [replace(usable[0], doubts=(*usable[0].doubts, *others)), *usable[1:]]
 
 
 def _by_section(document: Document, name: str) -> Iterable[Result]:

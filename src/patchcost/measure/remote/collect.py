@@ -15,7 +15,7 @@ from patchcost.machine.linux import snapshot
 from patchcost.measure import engine, runs
 from patchcost.measure import plan as plans
 from patchcost.measure.remote import script
-from patchcost.measure.samplers import command, first_run, load_tools, native
+from patchcost.measure.samplers import command, elapsed, first_run, load_tools, native
 from patchcost.measure.samplers.sampler import Bench, SkippedError
 from patchcost.model import facts, state
 from patchcost.model.doubts import Doubt, distinct
@@ -107,7 +107,8 @@ def _rounds(
         return
     assert isinstance(workload, CommandWorkload)
     outcomes, bench = [], Bench(folder, ())
-    reader = load_tools.Reader(workload, bench)
+    reader = load_tools.Reader(workload.argv, workload.directory, None)
+    is_timed = True
     for line in lines:
         tag = line.tag if isinstance(line, Outcome) else ""
         argv, role = workload.argv, "command"
@@ -117,6 +118,11 @@ def _rounds(
         outcomes += [outcome] * (tag != script.PREPARE)
         if tag not in (script.PREPARE, script.WARMUP):
             printed = folder / "rounds" / f"{script.OUTPUT}{tag}"
-            reported = reader.figures(printed) if printed.exists() else []
+            errors = printed.with_name(f"{printed.name}.errors")
+            is_read = printed.exists()
+            reported = reader.of_command(workload, printed, errors, bench) if is_read else []
+            is_timed = not reported
             yield from command.measurements(workload, outcome, reported)
+    if is_timed:
+        doubts += elapsed.doubts(workload, reader.text, outcomes)
     doubts += (*first_run.doubts(workload.test, outcomes), *bench.doubts)

@@ -97,12 +97,14 @@ time_command() {
     shift
     : >"$scratch/outcome"
     errors=$scratch/errors
-    [ $((chatty_$job)) = 0 ] || { : >"$errors"; errors=/dev/null; }
+    [ $((chatty_$job)) = 0 ] || [ "$output" != /dev/null ] || { : >"$errors"; errors=/dev/null; }
     # In the background, or a signal would have to wait for the command's end.
     "$core" command "report=$scratch/outcome" "tag=$tag" "$@" \
         <&9 >"$output" 2>"$errors" 7<&- 8>&- 9<&- &
-    output=/dev/null
     wait $!
+    # Some load tools report the server's errors there.
+    [ "$output" = /dev/null ] || [ ! -s "$errors" ] || cat "$errors" >"$output.errors"
+    output=/dev/null
     # As in process.was_chatty, a command that writes over 1 MiB there is not timed by the disk again.
     [ ! -s "$errors" ] || [ "$(wc -c <"$errors")" -le 1048576 ] || : $((chatty_$job = 1))
     IFS= read -r line <"$scratch/outcome" && printf '%s\n' "$line" >>"$report" || return

@@ -13,7 +13,7 @@ from patchcost.core.protocol import Failure, Line, Outcome
 from patchcost.errors import PatchcostError
 from patchcost.importers.document import MAX_BYTES
 from patchcost.machine import host, software
-from patchcost.measure.samplers import first_run, load_tools
+from patchcost.measure.samplers import elapsed, first_run, load_tools
 from patchcost.measure.samplers.sampler import Bench, Sampler, cpus_in_turn, one_sample, with_state
 from patchcost.measure.samplers.waiting import WaitDetector
 from patchcost.model import facts, secrets
@@ -151,7 +151,7 @@ def sampler(workload: CommandWorkload, variant: Variant, bench: Bench) -> Iterat
         )
     if users_pair:
         bench.facts.update(software.of_program(workload.argv[0]))
-    reader = load_tools.Reader(workload, bench)
+    reader = load_tools.Reader(workload.argv, workload.directory, bench.scratch)
     run = partial(
         execute,
         scratch=bench.scratch,
@@ -163,12 +163,13 @@ def sampler(workload: CommandWorkload, variant: Variant, bench: Bench) -> Iterat
         nonlocal chatty
         if workload.prepare:
             run(host.shell(workload.prepare), role="prepare step")
-        output = bench.scratch / "output" if reader.reads else None
+        output = bench.scratch / "output" if workload.metrics or reader.reads else None
         outcome = run(
-            reader.argv, variant=launch, output=output, keep_errors=reader.reads or not chatty
+            reader.argv, variant=launch, output=output, keep_errors=bool(output) or not chatty
         )
         chatty = chatty or process.was_chatty(bench.scratch)
-        return outcome, reader.figures(output) if output else []
+        errors = process.errors_file(bench.scratch)
+        return outcome, reader.of_command(workload, output, errors, bench) if output else []
 
     def sample(round: int) -> list[Measurement]:
         nonlocal times_start_up
@@ -196,6 +197,8 @@ def sampler(workload: CommandWorkload, variant: Variant, bench: Bench) -> Iterat
     )
     yield sample
     bench.doubts.add(*first_run.doubts(workload.test, [*warm_ups, *outcomes], bench.in_guest))
+    if not (workload.metrics or reader.reads):
+        bench.doubts.add(*elapsed.doubts(workload, reader.text, outcomes))
     if detector and (warning := detector.warning(outcomes, _OUT_OF_REACH)):
         bench.warn(DoubtKind.WAITING, warning)
 

@@ -1,28 +1,31 @@
 """Takes rounds of a workload that a TOML file defines."""
 
-import glob
-import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from pathlib import Path
 
 import msgspec
-from msgspec.structs import replace
 
 from patchcost import stopping
-from patchcost.core import process
 from patchcost.core.protocol import Outcome
 from patchcost.errors import PatchcostError
-from patchcost.machine import host, scratch
-from patchcost.measure.samplers import command, first_run, readings, server, versions, workplace
+from patchcost.machine import scratch
+from patchcost.measure.samplers import (
+    defined_round,
+    elapsed,
+    first_run,
+    load_tools,
+    server,
+    versions,
+    workplace,
+)
 from patchcost.measure.samplers.command import CommandFailedError
-from patchcost.measure.samplers.sampler import Bench, Sampler, SkippedError, with_state
+from patchcost.measure.samplers.sampler import Bench, Sampler, SkippedError
 from patchcost.measure.samplers.server import Server
 from patchcost.measure.samplers.workplace import Workplace
 from patchcost.model import facts
 from patchcost.model.doubts import DoubtKind
 from patchcost.model.masking import masked_data
-from patchcost.model.run import Measurement, describe
+from patchcost.model.run import Measurement
 from patchcost.model.variant import Variant
 from patchcost.workloads.custom import placeholders
 from patchcost.workloads.custom.defined import DefinedWorkload
@@ -46,16 +49,25 @@ def sampler(workload: DefinedWorkload, variant: Variant, bench: Bench) -> Iterat
                 place.run("setup")
             if running := _serve(stack, place, variant):
                 server.warn_of_one_start(bench)
+            argv = placeholders.as_text(definition.command, place.values)
+            reader = load_tools.Reader(argv, place.directory, place.records)
+
+        is_timed = True
 
         def sample(_round: int) -> list[Measurement]:
+            nonlocal is_timed
             with _skipping(bench), _attending(running, definition):
-                outcome, figures = _round_of(place, variant, bench)
+                outcome, figures = defined_round.take(place, reader, variant, bench)
             outcomes.append(outcome)
+            is_timed = all(f.detail or f.metric in definition.kept_timings for f in figures)
             return figures
 
         for number in range(definition.warmups):
             sample(number)
         yield sample
+        if is_timed:
+            timed = outcomes[definition.warmups :]
+            bench.doubts.add(*elapsed.doubts(workload, reader.text, timed))
         if not running:  # A server may well have a slow start, while its caches fill.
             bench.doubts.add(*first_run.doubts(workload.test, outcomes, bench.in_guest))
 
@@ -153,74 +165,3 @@ def _attending(running: Server | None, definition: Definition) -> Iterator[None]
         if definition.server.pause:
             running.pause()
     running.check()
-
-
-def _round_of(
-    place: Workplace, variant: Variant, bench: Bench
-) -> tuple[Outcome, list[Measurement]]:
-    workload, definition = place.workload, place.workload.definition
-    if definition.prepare:
-        place.run("prepare")
-    printed = [place.records / "output", process.errors_file(place.records)]
-    is_read = definition.metrics or definition.importer or definition.failure
-    if earlier := _outputs(place):
-        time.sleep(host.FILE_CLOCK_TICK_SECONDS)  # A quicker rewrite would not show.
-    output = printed[0] if is_read else None
-    outcome = place.run("command", bench.reading_state(variant), output=output)
-    if definition.failure:
-        readings.check_success(definition.failure, printed)
-
-    files = [_new_output(place, earlier)] if definition.output else printed
-    figures = (
-        readings.by_patterns(workload, definition.metrics, files, definition.drift)
-        if definition.metrics
-        else []
-    )
-    if definition.importer:
-        document = readings.printed(files[0])
-        read = readings.by_importer(
-            workload, definition.importer, document, definition.drift, bench
-        )
-        figures += readings.as_one_test(workload, read) if definition.one_test else read
-    timings = [
-        replace(timing, drift=definition.drift) if timing.metric == "time" else timing
-        for timing in command.measurements(workload, outcome)
-        if timing.metric in definition.kept_timings
-    ]
-    _claim(figures := [*figures, *timings], workload, bench)
-    return outcome, with_state(figures, outcome.state)
-
-
-def _outputs(place: Workplace) -> dict[Path, tuple[int, ...]]:
-    """Finds the files that `output` matches, with the times and size that a rewrite changes."""
-    pattern = place.workload.definition.output
-    if not pattern:
-        return {}
-    literal = {name: glob.escape(value) for name, value in place.values.items()}
-    names = glob.glob(placeholders.fill(pattern, literal), root_dir=place.directory)  # noqa: PTH207
-    paths = filter(Path.is_file, (place.directory / name for name in names))
-    # On Windows, ctime is when a file was made, and a rewrite leaves it.
-    stats = {path: path.stat() for path in paths}
-    return {path: (s.st_ctime_ns, s.st_mtime_ns, s.st_size) for path, s in stats.items()}
-
-
-def _new_output(place: Workplace, earlier: dict[Path, tuple[int, ...]]) -> Path:
-    """An old file would give the same figure in every round, and on both sides."""
-    written = [path for path, mark in _outputs(place).items() if earlier.get(path) != mark]
-    if len(written) != 1:
-        raise SkippedError(
-            f"Its command wrote {len(written) or 'no'} files that match its output, "
-            f"{place.workload.definition.output}. It must write exactly one."
-        )
-    return written[0]
-
-
-def _claim(figures: Sequence[Measurement], workload: DefinedWorkload, bench: Bench) -> None:
-    """An importer names the tests, so two workloads could be taken for repeats of each other."""
-    for figure in figures:
-        owner = bench.shared.setdefault(figure.key, workload)
-        if owner is not workload:
-            raise SkippedError(
-                f"{describe(owner.test, owner.parameters)} measures {figure.test} too. "
-                "Give the two a parameter that tells them apart."
-            )

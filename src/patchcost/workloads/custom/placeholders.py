@@ -21,6 +21,13 @@ def fill(text: str, values: Mapping[str, str]) -> str:
     return _PLACEHOLDER.sub(lambda match: match[0][1:] if match[1] else values[match[2]], text)
 
 
+def as_text(step: Step, values: Mapping[str, str]) -> list[str]:
+    """The step with the values in its text. This is for reading, and never for running."""
+    if not isinstance(step, str):
+        return argv(step, values)
+    return ["sh", "-c", _PLACEHOLDER.sub(lambda match: values.get(match[2], match[0]), step)]
+
+
 def argv(step: Step, values: Mapping[str, str]) -> list[str]:
     """A script must be started with the values in its environment: they never enter its text."""
     if not isinstance(step, str):

@@ -4,6 +4,7 @@
  *     patchcost-core time test=NAME [report=FILE cpus=0,1 folder=DIR slice_ns=N round_ns=N tag=TEXT]
  *     patchcost-core command [report=FILE limit_ns=N finish_seconds=N cpu=N start_cpu=N tag=TEXT]
  *                            -- PROGRAM [ARGUMENT...]
+ *     patchcost-core observe [report=FILE round_ns=N] pid=N|unit=NAME|cgroup=/PATH
  *     patchcost-core switches [report=FILE]
  *     patchcost-core trace [report=FILE limit_ns=N] -- PROGRAM [ARGUMENT...]
  *
@@ -119,7 +120,7 @@ static void time_command(void)
         state_report(&state);
     }
     report_end();
-    observe_end();
+    observe_end(&outcome);
 }
 
 static const struct {
@@ -132,7 +133,7 @@ static const struct {
     {"echo", partner_echo}, {"copy", time_copy},
     {"time", time_test},    {"command", time_command}, {"list", list_tests},
     {"switches", list_switches}, {"trace", observe_by_tracing},
-    {"ranks", ranks_lead},  {"rank", ranks_follow},
+    {"ranks", ranks_lead},  {"rank", ranks_follow}, {"observe", observe_server},
 };
 
 int OS_MAIN(int argc, char **argv)

@@ -6,6 +6,7 @@
 #include "options.h"
 #include "platform/events.h"
 #include "platform/platform.h"
+#include "platform/profile.h"
 
 static const char *const NAMES[OS_EVENT_KINDS] = {
     "calls", "execs", "processes", "threads", "server_switches",
@@ -43,8 +44,41 @@ static void report_counts(const uint64_t *counts)
         report_count(NAMES[kind], counts[kind]);
 }
 
+static void begin_profile(bool has_command)
+{
+    os_profile_begin((os_profiling){
+        .has_command = has_command,
+        .gentle = option_number("gentle", !has_command, 0, 1),
+        .counts_all_calls = option_number("all_calls", 0, 0, 1),
+        .symbols_cache = option_text("symbols", NULL),
+    });
+}
+
+static void end_profile(const char *path, const os_outcome *outcome)
+{
+    report_to(path);
+    os_profile_end();
+    report_begin("usage");
+    report_text("group", "command");
+    report_number("user_ns", (double)outcome->user_ns);
+    report_number("system_ns", (double)outcome->system_ns);
+    report_number("faults", (double)outcome->faults);
+    report_number("switches", (double)(outcome->sleeps + outcome->preemptions));
+    report_end();
+}
+
+void observe_server(void)
+{
+    os_die_with_parent();
+    begin_profile(false);
+    os_pause((uint64_t)option_number("round_ns", 1000000000, 0, INT64_MAX));
+    os_profile_end();
+}
+
 void observe_begin(void)
 {
+    if (option_text("profile", NULL))
+        begin_profile(true);
     if (option_number("events", 0, 0, 1))
         os_count_events(read_watched());
     if (option_text("samples", NULL))
@@ -53,10 +87,12 @@ void observe_begin(void)
         own_reads_and_writes = os_reads_and_writes();
 }
 
-void observe_end(void)
+void observe_end(const os_outcome *outcome)
 {
-    const char *path = option_text("counts", NULL);
-    if (path) {
+    const char *path = option_text("profile", NULL);
+    if (path)
+        end_profile(path, outcome);
+    if ((path = option_text("counts", NULL))) {
         report_to(path);
         report_count("reads_and_writes", os_reads_and_writes() - own_reads_and_writes);
         if (option_number("events", 0, 0, 1)) {

@@ -4,12 +4,21 @@
  *     events=1                 have the kernel count
  *     samples=FILE period_ns=N write the sampled addresses there
  *     threads=1,2 own=0|1      a server's threads; whether the command itself is watched
+ *
+ *     profile=FILE             add a profile to that file (platform/profile.h), with these options:
+ *     gentle=1 all_calls=1 symbols=FILE
+ *     pid=N|NAME               a server is this process, or those of this name, with descendants
+ *     unit=NAME cgroup=/PATH   or the processes of a systemd unit or a control group
  */
 #ifndef PATCHCOST_OBSERVE_H
 #define PATCHCOST_OBSERVE_H
 
+#include "platform/platform.h"
+
 void observe_begin(void);
-void observe_end(void);
+void observe_end(const os_outcome *outcome);
+/* The mode `observe`: reports a gentle profile of a server over round_ns=N, with no command. */
+void observe_server(void);
 /* The mode `trace`: runs the command after "--", reports its counts, and exits as it did. */
 void observe_by_tracing(void);
 

@@ -9,6 +9,7 @@
 #include <sys/resource.h>
 
 #include "events.h"
+#include "linux_profile.h"
 #include "platform.h"
 
 uint64_t os_reads_and_writes(void)
@@ -83,8 +84,14 @@ static const uint64_t *tracepoint_ids(void)
     shared_ids = os_shared_memory(TRACEPOINT_COUNT * sizeof *shared_ids);
     if (!read_ids(TRACING, shared_ids) && !read_ids("/sys/kernel/debug/tracing", shared_ids) &&
         !os_wait(os_fork(read_ids_from_own_mount)))
-        unavailable("the kernel's tracepoints cannot be read");
+        return NULL;
     return shared_ids;
+}
+
+uint64_t call_tracepoint(void)
+{
+    const uint64_t *ids = tracepoint_ids();
+    return ids ? ids[OS_CALLS] : 0;
 }
 
 /* A thread of 0 is the next program that we start. Returns -1 for one that has ended. */
@@ -124,6 +131,8 @@ static void restore_file_limit(void)
 void os_count_events(os_watched watched)
 {
     const uint64_t *ids = tracepoint_ids();
+    if (!ids)
+        unavailable("the kernel's tracepoints cannot be read");
     allow_many_files();
     if (!(counters = calloc((watched.thread_count + 1) * OS_EVENT_KINDS, sizeof *counters)))
         fail_with_errno("malloc");

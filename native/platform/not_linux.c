@@ -1,6 +1,7 @@
 /* Stands in for what only Linux offers. A request for it is refused, and never ignored. */
 #include "events.h"
 #include "platform.h"
+#include "profile.h"
 #include "scheduler.h"
 #include "speculation.h"
 
@@ -56,6 +57,23 @@ uint64_t os_reads_and_writes(void)
 int os_trace(char *const argv[], uint64_t limit_ns, uint64_t counts[OS_EVENT_KINDS], bool *whole)
 {
     cannot_watch();
+}
+
+static uint64_t profile_began_ns;
+
+void os_profile_begin(os_profiling profiling)
+{
+    if (!profiling.has_command)
+        unavailable("observing a service needs Linux");
+    profile_began_ns = os_now_ns();
+}
+
+void os_profile_end(void)
+{
+    report_begin("profile");
+    report_text("source", "accounting");
+    report_number("wall_ns", (double)(os_now_ns() - profile_began_ns));
+    report_end();
 }
 
 const bool OS_SHOWS_SCHEDULER = false;

@@ -5,14 +5,17 @@ NATIVE := $(shell find native -type f) hatch_build.py
 UNIT_TESTS := model stats mitigations store importers analysis results history
 # Guests need Linux, so the check of the types for Windows leaves their package out.
 WITHOUT_GUESTS := --exclude /guests/ --follow-imports silent
+# This is pytest's exit code if no test has the markers that were asked for.
+NO_TESTS := 5
 
-.PHONY: help run test test-unit test-long lint bench dist clean
+.PHONY: help run test test-unit test-smoke test-long lint bench dist clean
 
 help:
 	@echo "make run        Set everything up, and run patchcost check (or ARGS='...')."
 	@echo "make test       Set everything up, and run the tests."
 	@echo "make test-unit  Run the tests that need no outside tool, in under a minute."
-	@echo "make test-long  Run the other tests: emulated platforms, the guides and stress."
+	@echo "make test-smoke Run the guides, and one test each of guests, a sweep, Wine and kills."
+	@echo "make test-long  Run all the other tests of emulated platforms, and of stress."
 	@echo "make lint       Run ruff and mypy, check the layers, and build the C strictly."
 	@echo "make bench      Measure the figures of docs/benchmarks.md, on an idle machine."
 	@echo "make dist       Build the sdist, and a wheel for each platform, in dist/."
@@ -40,9 +43,14 @@ test: .venv/installed .venv/dev-installed
 test-unit: .venv/installed .venv/dev-installed
 	.venv/bin/python -m pytest -n 2 -m 'not alone and not long' $(addprefix tests/,$(UNIT_TESTS))
 
+test-smoke: .venv/installed .venv/dev-installed
+	.venv/bin/python -m pytest -n 2 -m 'long and smoke and not alone'
+	.venv/bin/python -m pytest -m 'long and smoke and alone'
+
+# A few of these tests take many minutes, so an idle worker takes over the other's queue.
 test-long: .venv/installed .venv/dev-installed
-	.venv/bin/python -m pytest -n 2 -m 'long and not alone'
-	.venv/bin/python -m pytest -m 'long and alone'
+	.venv/bin/python -m pytest -n 2 --dist worksteal -m 'long and not smoke and not alone'
+	.venv/bin/python -m pytest -m 'long and not smoke and alone' || test $$? = $(NO_TESTS)
 
 lint: .venv/installed .venv/dev-installed
 	.venv/bin/ruff check

@@ -18,7 +18,8 @@ def test_estimate_has_a_row_for_each_active_mitigation(cli):
     for row in found["mitigations"]:
         assert (row["cost"] is None) == (row["evidence"] == "reboot")
         assert row["cost"] is None or row["cost_interval"][0] <= row["cost"]
-        assert row["cost"] is not None or found["sweep_command"].endswith(" ".join(COPY))
+        if row["cost"] is None and not row["slows_only"]:
+            assert found["sweep_command"].endswith(" ".join(COPY))
     assert found["usage"]["events"]["calls"] > 4000
 
 

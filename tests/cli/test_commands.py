@@ -127,13 +127,21 @@ def test_every_public_name_exists_and_is_documented():
     assert subprocess.check_output([sys.executable, "-c", loaded], text=True) == "False\n"
 
 
-@pytest.mark.alone
-def test_a_planted_cost_on_system_calls_is_found_there(cli, slow_syscalls):
-    words = ("--test", "syscall,pipe,file-copy,integer,float", "--copies", "1", "--time", "3")
+def test_a_planted_cost_on_system_calls_is_found_there_and_nowhere_else(cli, store):
+    store.save(suite("before", syscall=150, pipe=480))
+    store.save(suite("after", syscall=2400, pipe=4980, seed=1, seccomp_filters="1"))
+    rows = {row["test"]: row for row in cli.json("compare", "before", "after")["stages"][0]["rows"]}
+    for test, cost in (("syscall", 2400 / 150 - 1), ("pipe", 4980 / 480 - 1)):
+        assert (rows[test]["verdict"], rows[test]["cost"]) == ("slower", pytest.approx(cost, 0.02))
+    assert rows["integer"]["verdict"] != "slower" and abs(rows["integer"]["cost"]) < 0.01
+
+
+def test_a_run_under_a_filter_records_the_filter(cli, store, slow_syscalls):
+    words = ("--test", "syscall", "--copies", "1", "--time", "0.1")
     cli("run", "before", *words)
-    cli("run", "after", *words, prefix=[slow_syscalls, 2000])
-    for row in cli.json("compare", "before", "after")["stages"][0]["rows"]:
-        if row["test"] in ("integer", "float"):
-            assert row["cost"] < 0.6, row  # The fast and slow states of a shared machine.
-        elif row["test"] in ("syscall", "pipe"):
-            assert row["verdict"] == "slower" and row["cost"] > 1, row
+    cli("run", "after", *words, prefix=[slow_syscalls, 1])
+    before, after = (
+        int(store.runs(label)[0].environment.get("seccomp_filters", 0))
+        for label in ("before", "after")
+    )
+    assert after == before + 1

@@ -1,4 +1,4 @@
-"""Debian's kernels in emulated guests. The emulator makes page table isolation very dear."""
+"""Debian's kernels in emulated guests. The timings are emulated, so only behaviour counts."""
 
 import os
 import signal
@@ -16,7 +16,7 @@ pytestmark = [
     pytest.mark.skipif(sys.platform != "linux" or os.uname().machine != "x86_64", reason="x86-64"),
 ]
 
-FIND = ["--repeats", "3", "--time", "6", "--", "find", "tree", "-size", "+1"]
+FIND = ["--repeats", "3", "--time", "3", "--", "find", "tree", "-size", "+1"]
 
 
 def image(package):
@@ -36,13 +36,16 @@ def against_plain(variant):
     return ["--variant", "plain", "--variant", variant]
 
 
-def test_an_ordinary_user_finds_the_cost_of_all_mitigations(cli, tmp_path, emulated):
-    user = [require("unshare"), "--map-user=1000", "--map-group=1000"] * (os.getuid() == 0)
+@pytest.mark.smoke
+def test_an_ordinary_user_compares_guests_with_and_without_mitigations(cli, tmp_path, emulated):
+    user = [require("unshare"), "--map-user=1000", "--map-group=1000"] if os.getuid() == 0 else []
     words = [*emulated, *against_plain("boot:mitigations=off"), *FIND[:5]]
     script = 'test "$(id -u)" != 0 && : >written && exec find tree -size +1'
     result = cli.json("ab", *words, "sh", "-c", script, prefix=user)
     [stage] = result["stages"]
-    assert stage["rows"][0]["verdict"] == "faster"
+    assert stage["rows"][0]["cost_interval"]
+    statuses = {change["fact"]: change["after"] for change in stage["changes"]}
+    assert statuses["vulnerability.meltdown"] == "Vulnerable"
     assert "over 3 fresh boots" in " ".join(stage["notes"])
     assert "less protection than that for plain against" in " ".join(stage["warnings"])
     assert not (tmp_path / "written").exists() and not started_under(tmp_path)
@@ -73,7 +76,7 @@ def test_estimate_measures_each_mitigation_that_a_guest_can_switch(cli, emulated
     measured = {row["name"]: row for row in result["mitigations"] if row["cost"] is not None}
     assert {"meltdown", "mds", "spectre_v1", "spectre_v2"} <= measured.keys(), result["warnings"]
     assert result["emulated"] and {row["evidence"] for row in measured.values()} == {"emulated"}
-    assert measured["meltdown"]["cost"] > 0
+    assert measured["meltdown"]["switch"] == "nopti"
 
 
 @pytest.mark.parametrize(

@@ -21,7 +21,7 @@ from support.guides import RECORDING, Guide, program
 from support.tools import ROOT, require
 
 # patchcost gives no verdict if the load differs between two runs, as it would beside other tests.
-pytestmark = [pytest.mark.long, pytest.mark.alone]
+pytestmark = [pytest.mark.long, pytest.mark.smoke, pytest.mark.alone]
 
 
 def patch(slow_syscalls, recorded):

@@ -91,6 +91,7 @@ def test_the_ordinary_tests_that_apply_to_windows(windows):
     assert int(re.search(r"(\d+) passed", summary)[1]) > 1000
 
 
+@pytest.mark.smoke
 def test_check_twice(windows):
     first = flat(windows("patchcost", "check", "--time", "1").stdout)
     assert "This is the baseline" in first and EMULATED in first

@@ -82,7 +82,13 @@ def begin(sandbox, name, turn):
 
 
 @pytest.mark.parametrize("first", range(0, MOMENTS, BATCH))
-@pytest.mark.parametrize("name", COMMANDS)
+@pytest.mark.parametrize(
+    "name",
+    [
+        pytest.param(name, marks=pytest.mark.smoke) if name == "command" else name
+        for name in COMMANDS
+    ],
+)
 def test_a_stop_at_any_moment_loses_nothing_and_leaves_nothing(sandbox, tmp_path, name, first):
     for program in COMMANDS[name][1]:
         require(program)

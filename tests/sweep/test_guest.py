@@ -13,9 +13,12 @@ from patchcost.sweep.boot.booting import ByItself
 from patchcost.sweep.machine import Machine
 from support import guest
 
+pytestmark = pytest.mark.long
+
 QUICK = ["--repeats", "1", "--settle", "0", "--test", "syscall", "--copies", "1", "--time", "0.2"]
 
 
+@pytest.mark.smoke
 def test_a_guest_is_swept_over_ssh_survives_a_killed_controller_and_ends_as_it_began(
     cli, store, tmp_path, monkeypatch
 ):
@@ -63,7 +66,6 @@ def test_a_guest_is_swept_over_ssh_survives_a_killed_controller_and_ends_as_it_b
     assert "Emulated timings" in cli("compare", runs[0].label, runs[1].label).stdout
 
 
-@pytest.mark.long
 def test_qemu_is_started_for_each_boot_and_smt_is_switched_within_one(cli, tmp_path, monkeypatch):
     words, boot = guest.build(tmp_path / "guest", monkeypatch)
     command = shlex.join([*words, "-smp", "2,threads=2", *guest.direct(boot)])

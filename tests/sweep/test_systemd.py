@@ -64,6 +64,8 @@ def test_with_grub_it_sweeps_itself_and_returns_when_a_controller_is_killed(
         finally:
             controller.kill()
             controller.wait()
+        # This saves waiting for the guard to remove the file, which test_guard.py covers.
+        ssh("rm -f /run/patchcost-sweep.alive")
         until(NORMAL)
         assert "is as it began" in cli("sweep", "--ssh", "debian", "--abandon", "--yes").stderr
         assert ssh(LEFTOVERS) == ""

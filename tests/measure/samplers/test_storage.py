@@ -14,7 +14,6 @@ from patchcost import PatchcostError, Plan, Store
 from patchcost.core import process
 from patchcost.core.protocol import Timing
 from patchcost.machine import linux
-from patchcost.measure import engine
 from patchcost.measure import plan as plans
 from patchcost.measure.samplers import data, storage
 from patchcost.measure.samplers.sampler import Bench
@@ -48,7 +47,12 @@ def ours(**fields):
 
 
 def test_the_suite_measures_both_media_and_leaves_nothing(cli, disk, monkeypatch):
-    monkeypatch.setattr(engine._Job, "owed_rounds", property(lambda job: int(not job.rounds)))
+    planned_in_full = plans.workloads
+
+    def with_one_round(*arguments):
+        return [replace(test, least_rounds=1) for test in planned_in_full(*arguments)]
+
+    monkeypatch.setattr(plans, "workloads", with_one_round)
     (disk / "here").mkdir()
     run = patchcost.run("a", Plan(suites=["storage"], folder=disk / "here", **SMALL))
     assert not list((disk / "here").iterdir())

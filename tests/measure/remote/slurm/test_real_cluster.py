@@ -69,7 +69,8 @@ def test_two_stages_on_one_and_two_nodes_give_the_table_of_the_study(cluster, cl
         assert (counts[test, 1, 1], counts[test, 2, 2]) == ([2, 2], [2, 1])
     table = cli("compare", "before", "after", "--format", "stats").stdout
     assert re.search(r"mean +sd +n +mean +sd +n +diff +q", table)
-    assert re.search(r"hpcc-hpl.*\s+([\d.,]+ +[\d.,]+ +2 +){2}[-+][\d.,]+% +<?[\d.]+", table)
+    number = r"[\d.,]+(?:e[-+]\d+)?"  # A deviation can be as small as 3.5e-05.
+    assert re.search(rf"hpcc-hpl.*\s+({number} +{number} +2 +){{2}}[-+]{number}% +<?[\d.]+", table)
     assert "Mixed kernels" in table
 
 

@@ -5,6 +5,8 @@ from typing import Literal, TypeAlias
 from msgspec import Struct
 from msgspec.structs import force_setattr
 
+from patchcost.model.updates import Pending
+
 State: TypeAlias = Literal["not_affected", "mitigated", "partial", "vulnerable", "unknown"]
 
 # Ends the detail of a state that the system does not report, so the mark goes wherever it goes.
@@ -23,6 +25,7 @@ class Status(Struct, frozen=True):
     warnings: tuple[str, ...] = ()
     # Whether the states follow from the CPU and from versions, and not from the system's word.
     inferred: bool = False
+    pending: Pending | None = None
 
     def __post_init__(self) -> None:
         if any(flaw.detail.endswith(INFERRED) for flaw in self.vulnerabilities):

@@ -6,6 +6,8 @@ from patchcost import mitigations
 from patchcost.mitigations import exposures, vectors
 from patchcost.model import facts
 from patchcost.model.status import INFERRED, State, Status, Vulnerability
+from patchcost.model.updates import Pending
+from patchcost.model.words import listed
 from patchcost.report import terminal
 from patchcost.report.terminal import Cell
 
@@ -28,6 +30,7 @@ _FACTS = {
     "safari": "Safari",
     facts.BOOT_PARAMETERS: "Boot parameters",
 }
+_TIME_FOR_A_BASELINE = "Now is the time for a baseline: run patchcost check before you reboot."
 _INFERRED = (
     "macOS reports no status. These states are inferred from the CPU, the versions of macOS and "
     "Safari, and the boot arguments."
@@ -49,6 +52,42 @@ def render(status: Status, verbose: bool = False) -> str:
         [line for flaw in exposed for line in _entry(flaw, parameters, verbose)],
         terminal.wrap(f"Not affected: {', '.join(unaffected)}", "", "  ") if unaffected else [],
         terminal.table(shown, "<<", flexible=1),
+        last=pending(status, _TIME_FOR_A_BASELINE),
+    )
+
+
+def pending(status: Status, advice: str) -> list[str]:
+    """Says what waits for a reboot, if anything does, and then the advice."""
+    if not (waiting := status.pending):
+        return []
+    is_rebuilt = waiting.kernel == status.environment.get(facts.KERNEL)
+    parts = []
+    if waiting.kernel:
+        parts.append(f"{'a new build of ' if is_rebuilt else ''}kernel {waiting.kernel}")
+    if waiting.microcode:
+        parts.append(f"microcode {waiting.microcode}")
+    verb = "are" if parts[1:] else "is"
+    news = f"Pending: {listed(parts)} {verb} installed and not yet running. {advice}"
+    lines = [*terminal.bold(news), *terminal.wrap(_forecast(waiting))]
+    if waiting.command:
+        where = "here" if waiting.has_virtualisation else "on a machine with KVM"
+        lines += [
+            f"To measure it in QEMU {where}, with no reboot:",
+            f"  {terminal.plain(waiting.command)}",
+        ]
+    return lines
+
+
+def _forecast(waiting: Pending) -> str:
+    if not waiting.kernel:
+        return "No forecast: only a reboot shows which mitigations new microcode turns on."
+    if waiting.mitigations is None:
+        return "No forecast of its mitigations: its configuration is not in /boot."
+    if not waiting.mitigations:
+        return "Forecast: it is likely to add no new mitigation, but it may change existing ones."
+    return (
+        f"Forecast: it is likely to add mitigations for {', '.join(waiting.mitigations)}, where "
+        "this CPU needs them."
     )
 
 

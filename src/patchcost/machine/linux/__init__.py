@@ -42,7 +42,9 @@ def ticks_per_second() -> int:
 
 
 def status(root: Path = ROOT) -> Status:
-    vulnerabilities = _vulnerabilities(root)
+    from patchcost.machine.linux import pending
+
+    vulnerabilities, known = _vulnerabilities(root), _facts(root)
     warnings = []
     if not vulnerabilities:
         warnings.append(
@@ -55,7 +57,8 @@ def status(root: Path = ROOT) -> Status:
             "running, reboot now. If this warning stays, remove the sweep's parameters from the "
             "boot loader."
         )
-    return Status(vulnerabilities, _facts(root), tuple(warnings))
+    waiting = pending.find(root, known, vulnerabilities, _first_cpu(root))
+    return Status(vulnerabilities, known, tuple(warnings), pending=waiting)
 
 
 def environment(root: Path = ROOT) -> dict[str, str]:

@@ -45,6 +45,24 @@ snapshot() {
     usable_cpus >"$1/cpus"
 }
 
+# snapshot_pending FOLDER: adds what pending.py reads, for a snapshot whose status is wanted.
+snapshot_pending() {
+    for file in /boot/vmlinu[xz]-* /boot/config-* /lib/modules/*/vmlinuz /lib/modules/*/config; do
+        [ -f "$file" ] || continue
+        mkdir -p "$1${file%/*}" || return
+        case $file in
+        /boot/config-* | */config) grep -E 'MITIGATION|^CONFIG_(CPU_|64BIT)' "$file" || : ;;
+        *"$(uname -r)"*) dd if="$file" bs=1024 count=65 || : ;;
+        esac >"$1$file" 2>/dev/null
+    done
+    ! grep -q '^flags.* hypervisor' /proc/cpuinfo || return 0
+    signature=$(awk -F': ' '/^cpu family/ { f = $2 } /^model\t/ { m = $2 }
+        /^stepping/ { printf "%02x-%02x-%02x", f, m, $2; exit }' /proc/cpuinfo)
+    snapshot_files "$1" /sys/devices/system/cpu/cpu0/microcode/processor_flags \
+        "/lib/firmware/intel-ucode/$signature" \
+        "/lib/firmware/amd-ucode/microcode_amd_fam${signature%%-*}h.bin"
+}
+
 # As linux.usable_cpus: fast cores before slow, and sibling threads last.
 usable_cpus() {
     while read -r name allowed; do

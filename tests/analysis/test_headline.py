@@ -3,7 +3,7 @@ from msgspec.structs import replace
 
 from patchcost.analysis import wording
 from patchcost.analysis.stages import StageRuns, compare_sides
-from patchcost.model.doubts import VOIDING
+from patchcost.model.doubts import DoubtEffect, DoubtKind, effect
 from support.runs import native, outside, run
 
 
@@ -27,11 +27,13 @@ def test_real_programs_come_before_synthetic_tests():
 
 
 def test_a_command_that_runs_for_a_set_time_is_doubted():
-    assert "a set amount of work" in headline(*[[program("command", 10.02)]] * 2)
-    assert "a set amount of work" not in headline(*[[program("command", 10.5)]] * 2)
+    assert "seems to run for a fixed time" in headline(*[[program("command", 10.02)]] * 2)
+    assert "seems to run for a fixed time" not in headline(*[[program("command", 10.5)]] * 2)
 
 
-@pytest.mark.parametrize("kind", sorted(VOIDING))
+@pytest.mark.parametrize(
+    "kind", [kind for kind in DoubtKind if effect(kind) is not DoubtEffect.NONE]
+)
 def test_every_doubt_that_takes_a_verdict_away_has_a_reason(kind):
     sides = [StageRuns(label, [run(label, program("tar", 0.5))]) for label in ("old", "new")]
     row = compare_sides(sides).stages[0].rows[0]

@@ -3,7 +3,7 @@ import random
 import pytest
 from msgspec.structs import replace
 
-from patchcost.analysis import pairs
+from patchcost.analysis.methods import paired
 from patchcost.analysis.stages import StageRuns, compare_sides
 from support import runs
 
@@ -56,6 +56,6 @@ def test_several_sittings_pair_up_in_any_order():
 def test_identical_variants_differ_in_well_under_one_try_in_twenty():
     def differ(seed):
         sides = ([runs.native("syscall", 400, seed=2 * seed + side)] for side in (0, 1))
-        return pairs.of_measurements(*sides).effect.p < 0.05
+        return paired.of_measurements(*sides).effect.p < 0.05
 
     assert 5 <= sum(map(differ, range(1000))) <= 30

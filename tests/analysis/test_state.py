@@ -8,25 +8,8 @@ from msgspec.structs import replace
 
 from patchcost.analysis import foresight
 from patchcost.analysis.stages import StageRuns, compare_sides
-from patchcost.model import state
 from support.comparisons import of_runs
-from support.runs import native, run
-
-
-def measured(
-    label, *, slow_share=0.3, cost=0.0, clock=1.0, load=0.0, seed=0, drift="call", **facts
-):
-    """A machine whose slow state makes the test 30% slower, and its wide control 60%."""
-    chance, samples, states = random.Random(f"{label}{seed}"), [], []
-    for _ in range(80):
-        slow = chance.random() < slow_share
-        noise = [chance.lognormvariate(0, 0.005) for _ in range(4)]
-        samples.append(400 * (1 + cost) * clock * (1.3 if slow else 1) * noise[0])
-        controls = (10000 * noise[1], (16000 if slow else 10000) * noise[2], 9000 * noise[3])
-        states.append(state.of_sample([*(clock * time for time in controls), load]))
-    timed = native("syscall", 1, index="", drift=drift)
-    timed = replace(timed, samples=tuple(samples), machine_state=state.joined(states))
-    return run(label, timed, **facts)
+from support.runs import native, run, with_state
 
 
 def row_of(*runs):
@@ -39,26 +22,26 @@ def as_before(stored):
 
 
 def test_a_slower_state_is_no_cost():
-    row = row_of(measured("a"), measured("b", slow_share=0.7))
+    row = row_of(with_state("a"), with_state("b", slow_share=0.7))
     assert row.unadjusted_cost == pytest.approx(0.3, abs=0.03)
     assert abs(row.cost) < 0.02 and row.verdict != "slower"
 
 
 def test_a_small_cost_is_found_among_changing_states():
-    row = row_of(measured("a", slow_share=0.6), measured("b", slow_share=0.4, cost=0.05))
+    row = row_of(with_state("a", slow_share=0.6), with_state("b", slow_share=0.4, cost=0.05))
     assert row.unadjusted_cost < 0
     assert (row.cost, row.verdict) == (pytest.approx(0.05, abs=0.01), "slower")
 
 
 def test_a_clock_that_microcode_lowered_is_a_cost():
-    before = measured("a", microcode="1")
-    [stage] = of_runs(before, measured("b", clock=1.08, microcode="2", boot="later")).stages
+    before = with_state("a", microcode="1")
+    [stage] = of_runs(before, with_state("b", clock=1.08, microcode="2", boot="later")).stages
     assert (stage.rows[0].cost, stage.rows[0].verdict) == (pytest.approx(0.08, abs=0.01), "slower")
     assert "control_shift" in [doubt.kind for doubt in stage.doubts]
 
 
 def test_a_shift_of_the_clock_with_no_known_cause_is_covered_both_ways():
-    low, high = row_of(measured("a"), measured("b", clock=1.08)).cost_interval
+    low, high = row_of(with_state("a"), with_state("b", clock=1.08)).cost_interval
     assert low < 0 and high > 0.08
 
 
@@ -67,8 +50,8 @@ def test_a_shift_of_the_clock_with_no_known_cause_is_covered_both_ways():
 )
 def test_unequal_conditions_get_no_verdict(unequal):
     sides = (
-        measured("a", slow_share=0.0, drift="process"),
-        measured("b", drift="process", **unequal),
+        with_state("a", slow_share=0.0, drift="process"),
+        with_state("b", drift="process", **unequal),
     )
     comparison = of_runs(*sides, fail_above=0.1)
     assert comparison.stages[0].rows[0].verdict == "inconclusive"
@@ -76,24 +59,24 @@ def test_unequal_conditions_get_no_verdict(unequal):
 
 
 def test_a_run_without_readings_compares_as_if_neither_side_had_any():
-    before, after = measured("a"), measured("b", cost=0.2)
+    before, after = with_state("a"), with_state("b", cost=0.2)
     mixed = row_of(as_before(before), after)
     assert mixed == row_of(as_before(before), as_before(after)) and mixed.unadjusted_cost is None
 
 
 def test_damaged_readings_are_not_used():
-    after = measured("b", cost=0.2)
+    after = with_state("b", cost=0.2)
     [timed] = after.measurements
     damaged = replace(timed, machine_state=timed.machine_state | {"clock": "1 two nan"})
-    assert row_of(measured("a"), replace(after, measurements=(damaged,))).unadjusted_cost is None
+    assert row_of(with_state("a"), replace(after, measurements=(damaged,))).unadjusted_cost is None
 
 
 def test_an_unsteady_hosts_own_history_widens_its_intervals():
     def error(unsteadiness):
         chance = random.Random(1)
         costs = [math.expm1(chance.gauss(0, unsteadiness)) for _ in range(20)]
-        earlier = [measured("old", cost=cost, seed=seed) for seed, cost in enumerate(costs)]
-        sides = [StageRuns(label, [measured(label)]) for label in "ab"]
+        earlier = [with_state("old", cost=cost, seed=seed) for seed, cost in enumerate(costs)]
+        sides = [StageRuns(label, [with_state(label)]) for label in "ab"]
         return compare_sides(sides, earlier=earlier).stages[0].rows[0].log_error
 
     assert error(0.03) > 2 * error(0)
@@ -113,4 +96,4 @@ def test_an_open_row_says_how_many_runs_would_settle_it():
 
 
 def test_a_first_run_says_what_a_later_one_could_show():
-    assert "could show a cost of about 5% in syscall" in foresight.sentence([measured("a")])
+    assert "could show a cost of about 5% in syscall" in foresight.sentence([with_state("a")])

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 from msgspec.structs import replace
 
 from patchcost import Progress
-from patchcost.analysis import pairs
+from patchcost.analysis.methods import paired
 from patchcost.measure import engine
 from patchcost.measure.samplers.sampler import Bench
 from patchcost.model.variant import PLAIN
@@ -34,6 +34,6 @@ def test_the_wider_interval_gets_more_time_and_both_still_hold_the_truth(monkeyp
         first, second = engine.measure(workloads, benches, 400, Progress(), open_sampler=sampler)
         assert len(first[1].samples) > 5 * len(first[0].samples)
         for before, after in zip(first, second, strict=True):
-            low, high = pairs.of_measurements([before], [after]).effect.ratio_interval
+            low, high = paired.of_measurements([before], [after]).effect.ratio_interval
             held += low < 1 < high
     assert held >= 35

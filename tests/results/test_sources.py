@@ -101,8 +101,10 @@ def test_hosts_that_only_one_side_has_are_named_for_their_rows(tmp_path):
     path = tmp_path / "hosts.csv"
     path.write_text("host,test,before (s),after (s)\na,x,10,\nb,x,100,101\na,y,1,1\nb,y,2,2")
     [warning] = patchcost.compare(path).stages[0].warnings
-    assert warning.startswith("The sides of x pool different hosts (only before has a)")
-    assert not any("pool" in str(s.warnings) for s in patchcost.compare(path, by="host").stages)
+    assert warning.startswith("Only one side measured x on a, so that is left out")
+    assert not any(
+        "Only one side" in str(s.warnings) for s in patchcost.compare(path, by="host").stages
+    )
 
 
 def test_one_listing_of_the_store_serves_a_comparison(store, monkeypatch):

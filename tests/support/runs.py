@@ -4,6 +4,9 @@ import itertools
 import random
 from datetime import UTC, datetime, timedelta
 
+from msgspec.structs import replace
+
+from patchcost.model import state
 from patchcost.model.run import FORMAT, Measurement, Run, new_id
 
 _minutes = itertools.count()
@@ -54,3 +57,28 @@ def suite(label, syscall=400.0, pipe=700.0, integer=40.0, seed=0, **facts):
     times = {"syscall": syscall, "pipe": pipe, "integer": integer}
     tests = (native(test, value, seed=seed) for test, value in times.items())
     return run(label, *tests, control(2.0, seed=seed), **facts)
+
+
+def with_state(
+    label,
+    *,
+    slow_share=0.3,
+    cost=0.0,
+    clock=1.0,
+    load=0.0,
+    seed=0,
+    drift="call",
+    waited=-1,
+    **facts,
+):
+    """A machine whose slow state makes the test 30% slower, and its wide control 60%."""
+    chance, samples, states = random.Random(f"{label}{seed}"), [], []
+    for _ in range(80):
+        slow = chance.random() < slow_share
+        noise = [chance.lognormvariate(0, 0.005) for _ in range(4)]
+        samples.append(400 * (1 + cost) * clock * (1.3 if slow else 1) * noise[0])
+        controls = (10000 * noise[1], (16000 if slow else 10000) * noise[2], 9000 * noise[3])
+        states.append(state.of_sample([*(clock * time for time in controls), load, waited]))
+    timed = native("syscall", 1, index="", drift=drift)
+    timed = replace(timed, samples=tuple(samples), machine_state=state.joined(states))
+    return run(label, timed, **facts)

@@ -65,7 +65,7 @@ def test_a_baseline_that_pools_further_hosts_is_warned_of(machine, store):
     machine(400.0)
     store.save(run("base", native("syscall", 500.0), host="other"))
     [found] = run_against("new", "base", store=store).comparison.stages
-    assert "only base has other" in found.warnings[0]
+    assert "syscall copies=1 on other, so that is left out" in found.warnings[0]
 
 
 @pytest.mark.long

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from statistics import fmean
 
-from patchcost.analysis import wording
+from patchcost.analysis import judge, wording
 from patchcost.model import terms
 from patchcost.model.comparison import INDEX, Average, Row, as_cost
 from patchcost.model.run import Kind
@@ -37,11 +37,10 @@ def of_rows(rows: Sequence[Row]) -> tuple[Average, ...]:
 def _average(rows: Sequence[Row]) -> Average:
     effects = [row_effect for row in rows if (row_effect := effect(row))]
     interval = None
-    if len(rows) == 1:
-        interval = rows[0].cost_interval
-    elif len(effects) == len(rows):
-        low, high = average(effects).ratio_interval
-        interval = (as_cost(low), as_cost(high))
+    if len(effects) == len(rows) and not any(row.is_void for row in rows):
+        low, high = map(as_cost, average(effects).ratio_interval)
+        concerns = judge.inherited((judge.concerns_of(row), 1 / len(rows)) for row in rows)
+        interval = judge.shown((low, high), concerns) if rows[1:] else rows[0].cost_interval
     return Average(
         kind=rows[0].kind,
         tests=len(rows),
@@ -52,9 +51,11 @@ def _average(rows: Sequence[Row]) -> Average:
     )
 
 
-def sentence(averages: Sequence[Average]) -> str:
+def sentence(averages: Sequence[Average], rows: Sequence[Row]) -> str:
     """The sentence after the headline, if a stage has both kinds of test."""
-    if len(averages) < len(_KINDS):
+    if len(averages) < len(_KINDS) or any(row.is_void and not row.detail for row in rows):
+        return ""
+    if any(terms.is_vague(mean.cost_interval) for mean in averages):
         return ""
     real, synthetic = (wording.speed_of(mean.cost, mean.cost_interval) for mean in averages)
     return (

@@ -5,127 +5,82 @@ from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
-from patchcost.analysis import pairs
-from patchcost.analysis.population import Irregularity
+from patchcost.analysis.concerns import Difference
+from patchcost.analysis.judge import Concern
+from patchcost.analysis.methods import paired
 from patchcost.analysis.rows import Table
-from patchcost.model import facts, nodes, terms
+from patchcost.model import facts, terms
 from patchcost.model.comparison import INDEX, Row, StageRuns, as_cost, row_name
-from patchcost.model.doubts import VOIDING_AS_MEASURED, Doubt, DoubtKind
-from patchcost.model.run import Measurement, by_key, describe, doubts_of
+from patchcost.model.doubts import Doubt, DoubtKind
+from patchcost.model.run import Measurement, describe, doubts_of
 from patchcost.model.words import listed
-
-# A smaller shift of the controls is everyday drift.
-_NOTABLE_SHIFT = math.log(1.05)
 
 
 def of_stage(
-    before: StageRuns,
-    after: StageRuns,
-    changes: Sequence[facts.Change],
-    table: Table,
-    tolerance: float,
+    before: StageRuns, after: StageRuns, table: Table, tolerance: float
 ) -> Iterator[Doubt]:
-    yield from _different_hosts(before, after, table.rows)
+    doubts = list(_differences(table.differences))
     # Interleaved variants share their warnings, so those name no side.
-    one_sitting = pairs.interleaved(before.runs, after.runs)
-    confounders = [change.fact for change in changes if facts.is_confounder(change.fact)]
-    # In one sitting, two commands differ on purpose.
-    if confounders := [fact for fact in confounders if not (one_sitting and fact == facts.COMMAND)]:
-        names = listed(confounders)
-        text = f"The sides differ in {names}, which is no patch. The costs include its effect."
-        yield Doubt(DoubtKind.CONFOUNDED, text, names)
+    one_sitting = paired.interleaved(before.runs, after.runs)
     for side in (before, after):
-        yield from _mixed_runs(side)
         for doubt, _ in doubts_of(side.runs):
             named = replace(doubt, text=f"{side.label}: {doubt.text}", side=side.label)
-            yield doubt if one_sitting else named
-    yield from _control_shift(after.label, table)
-    yield from table.state_doubts
-    yield from _irregular(before, after, table, tolerance)
+            doubts.append(doubt if one_sitting else named)
+    doubts += table.doubts
+    yield from doubts
+    yield from _of_rows(before, after, table, tolerance, {doubt.kind for doubt in doubts})
     yield from _one_sided(before.label, table.only_before, table.rows)
     yield from _one_sided(after.label, table.only_after, table.rows)
 
 
-def _different_hosts(before: StageRuns, after: StageRuns, rows: Sequence[Row]) -> Iterator[Doubt]:
-    """A host is its own baseline only where both sides have the same hosts."""
-    sides = by_key(before.runs), by_key(after.runs)
-    names = []
-    unmatched: dict[str, set[str]] = {before.label: set(), after.label: set()}
-    for row in rows:
-        earlier, later = (
-            {run.environment.get(facts.HOST, "") for run, _ in side.get(row.key, ())} - {""}
-            for side in sides
-        )
-        if earlier & later and earlier != later:
-            names.append(row_name(row))
-            unmatched[before.label] |= earlier - later
-            unmatched[after.label] |= later - earlier
-    if names:
-        who = "; ".join(
-            f"only {label} has {nodes.fold(hosts)}" for label, hosts in unmatched.items() if hosts
-        )
-        yield Doubt(
-            DoubtKind.HOSTS_DIFFER,
-            f"The sides of {listed(names)} pool different hosts ({who}), so the costs include the "
-            "difference between those. To set each host against itself, add --by host.",
-        )
+def _differences(differences: Sequence[Difference]) -> Iterator[Doubt]:
+    grouped: dict[tuple[DoubtKind, str], list[str]] = {}
+    for kind, fact, side in differences:
+        grouped.setdefault((kind, side), []).append(facts.short_name(fact))
+    for (kind, side), differing in grouped.items():
+        names = listed(differing)
+        if side:
+            text = f"The runs of {side} differ among themselves in {names}."
+            if kind is not DoubtKind.OTHER_SETTING:
+                text += " Give each kind of run a label of its own."
+        else:
+            text = f"The sides differ in {names}, which is no patch. The costs include its effect."
+            if kind is DoubtKind.OTHER_COMMAND:
+                text += " To show that two commands are equally fast, use ab."
+        yield Doubt(kind, text, side or names)
 
 
-def _mixed_runs(side: StageRuns) -> Iterator[Doubt]:
-    if mixed := [
-        facts.short_name(fact)
-        for fact, values in facts.values_by_fact(run.environment for run in side.runs).items()
-        if len(values) > 1 and fact != facts.HOST
-        if facts.is_patch_fact(fact) or facts.is_confounder(fact) or fact == facts.PROGRAM_HASH
-    ]:
-        text = f"The runs of {side.label} differ among themselves in {listed(mixed)}."
-        yield Doubt(DoubtKind.MIXED_RUNS, text, side.label)
-
-
-def _control_shift(label: str, table: Table) -> Iterator[Doubt]:
-    shift = table.conditions.shifts[table.conditions.summary]
-    unadjusted = any(row.unadjusted_cost is None and not row.detail for row in table.rows)
-    if abs(shift) > _NOTABLE_SHIFT and unadjusted:
-        widened = any(row.level in ("round", "run") for row in table.rows)
-        yield Doubt(
-            DoubtKind.CONTROL_SHIFT,
-            f"A control loop of plain arithmetic took at least {abs(math.expm1(shift)):.0%} "
-            f"{'more' if shift > 0 else 'less'} time in {label}. "
-            "That points to the clock speed or a neighbour, seldom to a patch."
-            + (" The intervals were widened to allow for it." if widened else ""),
-        )
-
-
-def _irregular(
-    before: StageRuns, after: StageRuns, table: Table, tolerance: float
+def _of_rows(
+    before: StageRuns, after: StageRuns, table: Table, tolerance: float, said: set[DoubtKind]
 ) -> Iterator[Doubt]:
-    """One doubt for each kind of irregularity, which gives the figures of its worst row."""
-    by_kind: dict[DoubtKind, list[tuple[Row, Irregularity]]] = {}
+    """One doubt for each further kind of concern, which gives the figures of its worst row."""
+    by_kind: dict[DoubtKind, list[tuple[Row, Concern]]] = {}
     for row in table.rows:
-        own = table.irregularities.get(row.key, ())
+        own = table.concerns.get(row.key, ())
         # An index that was chosen alone speaks for tests that have no rows.
-        if row.test == INDEX and not any(other.test != INDEX for other in table.rows):
-            worst = math.log1p(row.worst_cost or 0.0)
-            own = [
-                i._replace(log_cost=worst) for part in table.irregularities.values() for i in part
-            ]
+        if all(other.test == INDEX for other in table.rows):
+            every = (concern for concerns in table.concerns.values() for concern in concerns)
+            own = [concern._replace(hides=row.doubt_reach[1]) for concern in every]
         matters = row.upper_bound > tolerance and not row.detail and row.kind != "probe"
-        for irregularity in own if matters else ():
-            by_kind.setdefault(irregularity.kind, []).append((row, irregularity))
-    said = {doubt.kind for doubt in table.state_doubts} | set(VOIDING_AS_MEASURED)
+        for concern in own if matters else ():
+            by_kind.setdefault(concern.kind, []).append((row, concern))
     for kind, cases in by_kind.items():
         if kind not in said:
-            cases.sort(key=lambda case: -case[1].log_cost)
+            cases.sort(key=lambda case: -_worst_ratio(*case))
             names = listed(row_name(row) for row, _ in cases)
             yield Doubt(kind, _explained(cases, names, before, after), names)
 
 
+def _worst_ratio(row: Row, concern: Concern) -> float:
+    return (1 + (row.cost or 0.0)) * math.exp(concern.hides)
+
+
 def _explained(
-    cases: Sequence[tuple[Row, Irregularity]], names: str, before: StageRuns, after: StageRuns
+    cases: Sequence[tuple[Row, Concern]], names: str, before: StageRuns, after: StageRuns
 ) -> str:
     row, worst = cases[0]
-    change = terms.change(row, as_cost(math.exp(worst.log_cost)))
-    culprits = list(dict.fromkeys(irregularity.culprit for _, irregularity in cases))
+    change = terms.change(row, as_cost(_worst_ratio(row, worst)))
+    culprits = list(dict.fromkeys(concern.culprit for _, concern in cases))
     match worst.kind:
         case DoubtKind.FAILURES:
             return (
@@ -133,14 +88,21 @@ def _explained(
                 "succeeded, so the true cost may be far higher."
             )
         case DoubtKind.CHANGED_WORK:
+            return f"The sides left out different parts of {names}, so they timed different work."
+        case DoubtKind.FIXED_TIME:
             return (
-                f"The definition of {names} changed between runs of one label, so they timed "
-                "different work. Measure again under a new label."
+                "The command took the same whole number of seconds on both sides. If it runs for "
+                "a set time, that hides any cost: give it a set amount of work."
+            )
+        case DoubtKind.HOSTS_DIFFER:
+            return (
+                f"Only one side measured {names} on {listed(culprits)}, so that is left out, and "
+                "it may hide a cost. To see each host, add --by host."
             )
         case DoubtKind.UNEQUAL_CONDITIONS:
             return (
-                f"The machine was in so different a state on the two sides that {names} cannot be "
-                "judged. Measure again when it is as busy as it was."
+                f"The machine was not equally busy on the two sides. For {names}, the interval "
+                "includes all that this could explain. To narrow it, measure at an equal load."
             )
         case DoubtKind.BURSTS:
             return (
@@ -157,8 +119,7 @@ def _explained(
         case DoubtKind.ODD_HOST:
             return (
                 f"{listed(culprits)} slowed down far more than the other hosts: in "
-                f"{row_name(row)}, "
-                f"{change} on {worst.culprit}. To see each host, add --by host."
+                f"{row_name(row)}, {change} on {worst.culprit}. To see each host, add --by host."
             )
     [time] = {run.time for run in after.runs if run.id == worst.culprit}
     others = f" So are {len(culprits) - 1} more runs." if culprits[1:] else ""

@@ -6,16 +6,35 @@ from typing import TypeAlias
 
 from msgspec.structs import replace
 
-from patchcost.analysis import averages, wording
+from patchcost.analysis import averages, judge, wording
+from patchcost.analysis.judge import Claim, Judgement
 from patchcost.analysis.notes import correction, excludes_zero
-from patchcost.analysis.verdicts import SIGNIFICANCE
-from patchcost.model import units
-from patchcost.model.comparison import COMMAND, INDEX, Gap, GapRow, Row, Stage, row_name, stage_name
-from patchcost.model.doubts import Doubt, DoubtKind
+from patchcost.model import terms, units
+from patchcost.model.comparison import (
+    COMMAND,
+    INDEX,
+    Gap,
+    GapRow,
+    GapVerdict,
+    Row,
+    Stage,
+    Verdict,
+    as_cost,
+    row_name,
+    stage_name,
+)
+from patchcost.model.doubts import Doubt, DoubtKind, blocks_pass
 from patchcost.stats.effect import Effect, combined_degrees
-from patchcost.stats.multiplicity import benjamini_hochberg
 
 MOST = "most"  # It stands for each host's own largest count of copies.
+
+_VERDICTS: dict[Verdict, GapVerdict] = {
+    "slower": "lost",
+    "faster": "gained",
+    "no_change": "no_change",
+    "inconclusive": "inconclusive",
+    "untested": "untested",
+}
 
 Place: TypeAlias = tuple[str, str, str, frozenset[tuple[str, int | float | str]]]
 
@@ -85,17 +104,17 @@ def _gap(reference: Stage, stage: Stage, tolerance: float) -> Gap | None:
     assert reference.host and stage.host
     largest = largest_copies([reference, stage])
     reference_rows = {place(row, largest.get(reference.host)): row for row in reference.rows}
-    rows = [
+    claimed = [
         gap_row
         for row in stage.rows
         if (other := reference_rows.get(place(row, largest.get(stage.host)))) and not row.detail
         if row.test != INDEX or _members(row, stage) == _members(other, reference)
         if (gap_row := _row(other, row))
     ]
-    if not rows:
+    if not claimed:
         return None
-    corrected = iter(benjamini_hochberg([row.p for row in rows if row.p is not None]))
-    rows = [row if row.p is None else _judge(row, next(corrected), tolerance) for row in rows]
+    judgements = judge.judge([claim for _, claim in claimed], tolerance)
+    rows = [_judged(*both, judgement) for both, judgement in zip(claimed, judgements, strict=True)]
     notes = []
     if any(row.parameters != row.reference_parameters for row in rows):
         notes.append(
@@ -103,7 +122,8 @@ def _gap(reference: Stage, stage: Stage, tolerance: float) -> Gap | None:
             f"{largest[reference.host]} on {reference.host}. An index counts all the copies; "
             "a native test's time is that of each copy."
         )
-    if any(r.verdict == "inconclusive" and excludes_zero(r.shift_interval) for r in rows):
+    unsettled = (row for row in rows if row.verdict == "inconclusive" and not row.doubt_kinds)
+    if any(excludes_zero(row.shift_interval) for row in unsettled):
         notes.append(correction(sum(row.p is not None for row in rows)))
     return Gap(
         host=stage.host,
@@ -126,7 +146,8 @@ def _members(index: Row, stage: Stage) -> set[str]:
     } | {f"not {name}" for name in index.left_out}
 
 
-def _row(reference: Row, row: Row) -> GapRow | None:
+def _row(reference: Row, row: Row) -> tuple[GapRow, Claim] | None:
+    """The claim is of the host's cost beyond the reference's, so a loss is a cost."""
     scale = units.factor(row.unit, reference.unit)
     if scale is None or row.better != reference.better or not (row.ratio and reference.ratio):
         return None
@@ -145,25 +166,29 @@ def _row(reference: Row, row: Row) -> GapRow | None:
         after=after,
         shift=after / before - 1,
     )
-    first, second = averages.effect(reference), averages.effect(row)
-    if not (first and second):
-        return gap_row
+    concerns = judge.inherited([(judge.concerns_of(row), 1), (judge.concerns_of(reference), -1)])
+    own, other = averages.effect(row), averages.effect(reference)
+    if not (own and other):
+        return gap_row, Claim(None, None, None, concerns)
     # Two machines drift apart from each other, so their errors add as independent ones do.
     effect = Effect(
-        first.log_ratio - second.log_ratio,
-        math.hypot(first.error, second.error),
-        combined_degrees(*((side.error**2, side.degrees) for side in (first, second))),
+        own.log_ratio - other.log_ratio,
+        math.hypot(own.error, other.error),
+        combined_degrees(*((side.error**2, side.degrees) for side in (own, other))),
     )
-    low, high = effect.ratio_interval
-    return replace(gap_row, shift_interval=(low - 1, high - 1), p=effect.p)
+    low, high = map(as_cost, effect.ratio_interval)
+    return gap_row, Claim(as_cost(before / after), (low, high), effect.p, concerns)
 
 
-def _judge(row: GapRow, q: float, tolerance: float) -> GapRow:
-    assert row.shift_interval
-    if q < SIGNIFICANCE:
-        return replace(row, q=q, verdict="gained" if row.shift > 0 else "lost")
-    settled = all(abs(end) <= tolerance for end in row.shift_interval)
-    return replace(row, q=q, verdict="no_change" if settled else "inconclusive")
+def _judged(row: GapRow, claim: Claim, judgement: Judgement) -> GapRow:
+    return replace(
+        row,
+        shift_interval=terms.own_interval(judgement.interval, "higher"),
+        p=claim.p,
+        q=judgement.q,
+        verdict=_VERDICTS[judgement.verdict],
+        doubt_kinds=tuple(concern.kind.value for concern in claim.concerns),
+    )
 
 
 def _headline(reference: Stage, stage: Stage, rows: Sequence[GapRow]) -> str:
@@ -171,8 +196,15 @@ def _headline(reference: Stage, stage: Stage, rows: Sequence[GapRow]) -> str:
     main = [row for test in (COMMAND, INDEX) for row in rows if row.test == test]
     moved = [row for row in rows if row.verdict in ("gained", "lost")]
     row = main[0] if main else max(moved or rows, key=lambda r: abs(math.log(r.after / r.before)))
+    if row.verdict == "inconclusive" and any(blocks_pass(DoubtKind(k)) for k in row.doubt_kinds):
+        return (
+            f"From {stage.against} to {stage.label}, {stage.host} cannot be set against "
+            f"{reference.host}: {wording.reason(row)}."
+        )
     shift = f"{units.format_signed(row.shift, 1)}%"
-    if row.shift_interval:
+    if terms.is_vague(row.shift_interval):
+        shift += f" {terms.between(row.shift_interval)}"
+    elif row.shift_interval:
         shift += " ({}..{})".format(*(units.format_signed(end, 1) for end in row.shift_interval))
     verdict = {
         "gained": "a relative gain,",

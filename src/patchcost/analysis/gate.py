@@ -1,9 +1,9 @@
-"""The gate of `--fail-above`."""
+"""The gate of `--fail-above`. It passes only if every row is shown to be below it."""
 
 from collections.abc import Sequence
 
 from patchcost.model.comparison import INDEX, Comparison, Gate, Row, row_name, stage_name
-from patchcost.model.doubts import VOIDING, DoubtKind
+from patchcost.model.doubts import blocks_pass
 
 
 def _is_index_or_program(row: Row) -> bool:
@@ -35,8 +35,7 @@ def gate(comparison: Comparison, limit: float, tests: Sequence[str]) -> Gate:
         chosen = [row for row in stage.rows if not row.detail] if tests else []
         for row in chosen or main_rows(stage.rows):
             name = where + row_name(row)
-            is_void = bool(VOIDING.intersection(row.doubt_kinds)) and row.verdict != "slower"
-            if row.cost_interval and row.cost_interval[0] > limit and not is_void:
+            if row.lower_bound > limit:
                 above.append(name)
             elif row.upper_bound >= limit:
                 unsure.append(name)
@@ -49,7 +48,7 @@ def gate(comparison: Comparison, limit: float, tests: Sequence[str]) -> Gate:
             ]
     if above:
         return Gate(limit, "failed", tuple(above))
-    # A host that was not measured again may be just the one that got slower.
-    absent = (doubt for doubt in comparison.doubts if doubt.kind == DoubtKind.HOST_LEFT_OUT)
+    # These doubts are of hosts that were not measured again, which may be just the slower ones.
+    absent = (doubt for doubt in comparison.doubts if blocks_pass(doubt.kind))
     unsure += [f"the host {doubt.subject} (left out)" for doubt in absent]
     return Gate(limit, "undecided" if unsure else "passed", tuple(unsure))

@@ -1,13 +1,13 @@
 """Indexes: the geometric mean of the scores of a suite's tests, for each count of copies."""
 
+import math
 from collections.abc import Iterable, Sequence
 from statistics import fmean, geometric_mean
 from typing import TypeAlias
 
-from patchcost.analysis.estimates import Estimate, from_effect
+from patchcost.analysis.estimates import Errors, Estimate
 from patchcost.model.comparison import INDEX
 from patchcost.model.run import Measurement, Run
-from patchcost.stats.effect import average
 
 # The parameters that say how a whole suite was run. Each combination has its own index.
 _SUITE_PARAMETERS = ("copies", "nodes", "medium", "size")
@@ -57,23 +57,31 @@ def of_run(run: Run) -> list[Measurement]:
 def estimate(members: Sequence[tuple[Measurement, Estimate]]) -> Estimate:
     before = geometric_mean(score(member, part.before) for member, part in members)
     after = geometric_mean(score(member, part.after) for member, part in members)
-    summary = members[0][1].summary
-    effects = [
-        part.effect._replace(log_ratio=-part.effect.log_ratio)
-        if member.better == "lower"
-        else part.effect
-        for member, part in members
-        if part.effect
-    ]
-    if len(effects) < len(members):
-        return Estimate(before, after, summary)
-    levels = {part.level for _, part in members}
-    level = next(level for level in _LEVELS_INSIDE_OUT if level in levels)
-    share = sum(part.before_share for _, part in members) / len(members)
-    fixed_errors = [part.fixed_error for _, part in members if part.fixed_error is not None]
-    return from_effect(before, after, summary, average(effects), level, share)._replace(
-        fixed_error=fmean(fixed_errors) if len(fixed_errors) == len(members) else None,
+    errors = [part.errors for _, part in members if part.errors]
+    return Estimate(
+        members[0][1].method,
+        before,
+        after,
+        members[0][1].summary,
+        _mean_errors(errors) if len(errors) == len(members) else None,
         unadjusted_ratio=_unadjusted_ratio(members),
+    )
+
+
+def _mean_errors(parts: Sequence[Errors]) -> Errors:
+    """Tests on one machine drift together, so the total is the mean of theirs: nothing cancels."""
+    total = fmean(part.total for part in parts)
+    variances: dict[str, float] = {}
+    for part in parts:
+        for name, term in part.terms.items():
+            share = term**2 / part.total / len(parts) if term else 0.0
+            variances[name] = variances.get(name, 0.0) + total * share
+    levels = {part.level for part in parts}
+    return Errors(
+        {name: math.sqrt(variance) for name, variance in variances.items()},
+        fmean(part.degrees for part in parts),
+        next(level for level in _LEVELS_INSIDE_OUT if level in levels),
+        fmean(part.before_share for part in parts),
     )
 
 

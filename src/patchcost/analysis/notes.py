@@ -2,16 +2,18 @@
 
 from collections.abc import Sequence
 
-from patchcost.analysis import pairs
 from patchcost.analysis.gate import main_rows
-from patchcost.analysis.verdicts import SIGNIFICANCE
+from patchcost.analysis.judge import SIGNIFICANCE
+from patchcost.analysis.methods import paired
 from patchcost.analysis.wording import short_name, subject
 from patchcost.model import facts, terms, units
-from patchcost.model.comparison import COMMAND, INDEX, Interval, Row, StageRuns, row_name
+from patchcost.model.comparison import COMMAND, INDEX, START_UP, Interval, Row, StageRuns, row_name
 from patchcost.model.words import listed
 
 # With this many rows, a note counts the verdicts for the reader.
 _MANY_ROWS = 50
+# A start-up that is a smaller share of the command's time is not worth a word.
+_NOTABLE_START_UP = 0.002
 _COMPUTATION = ("integer", "float")
 _BASIS = {
     "pair": "The intervals come from interleaved pairs{boots}.",
@@ -35,7 +37,7 @@ def of_stage(
     levels = dict.fromkeys(row.level for row in rows if row.level)
     sentences = [
         _causes(rows),
-        *pairs.notes(rows),
+        _start_up(rows),
         *(
             f"The {row_name(row)} leaves out {listed(row.left_out)}."
             for row in rows
@@ -52,9 +54,8 @@ def of_stage(
     if any(row.verdict == "untested" and row.cost is not None for row in rows):
         sentences.append("An untested row has no repeats, so its change cannot be told from noise.")
     if corrected := [r for r in rows if r.repeat and excludes_zero(r.cost_interval)]:
-        detail = all(
-            row.detail for row in corrected
-        )  # Second metrics are corrected among themselves.
+        # Second metrics are corrected among themselves.
+        detail = all(row.detail for row in corrected)
         sentences.append(
             correction(sum(row.p is not None and row.detail == detail for row in rows))
         )
@@ -124,6 +125,22 @@ def _causes(rows: Sequence[Row]) -> str:
     return " ".join(sentences)
 
 
+def _start_up(rows: Sequence[Row]) -> str:
+    by_metric = {row.metric: row for row in rows if row.test == COMMAND and row.method == "paired"}
+    time, start_up = by_metric.get("time"), by_metric.get(START_UP)
+    if not (time and start_up and start_up.verdict in ("slower", "faster")):
+        return ""
+    extra = start_up.after - start_up.before
+    if abs(extra) <= _NOTABLE_START_UP * time.before:
+        return ""
+    rest = units.format_signed((time.after - extra) / time.before - 1, 1)
+    return (
+        f"The command's time includes starting the wrapper, which takes "
+        f"{units.format_quantity(abs(extra), time.unit)} {'more' if extra > 0 else 'less'} "
+        f"each run. Without that, the extra time would be about {rest}%."
+    )
+
+
 def _adjustment(rows: Sequence[Row]) -> str:
     adjusted = [
         row for row in main_rows(rows) if row.unadjusted_cost is not None and row.cost is not None
@@ -153,7 +170,7 @@ def further_runs(rows: Sequence[Row]) -> tuple[int, int] | None:
 def _repeats(label: str, against: str, rows: Sequence[Row], in_guests: bool) -> str:
     if not (unsettled := open_rows(rows)):
         return ""
-    if all(row.level == pairs.LEVEL for row in unsettled):
+    if all(row.level == paired.LEVEL for row in unsettled):
         how = (
             "boot more often: --repeats"
             if in_guests
@@ -165,7 +182,7 @@ def _repeats(label: str, against: str, rows: Sequence[Row], in_guests: bool) -> 
     )
     if further := further_runs(unsettled):
         where = "each side" if further[0] else label
-        runs = f"about {further[1]} more run{'s' * (further[1] > 1)}"
+        runs = f"about {further[1]} more {'runs' if further[1] > 1 else 'run'}"
         return f"It would take {runs} of {where} to settle {names}."
     sides = {row.repeat for row in unsettled}
     where = against if sides == {"before"} else label if sides == {"after"} else "both sides"

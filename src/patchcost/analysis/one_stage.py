@@ -48,20 +48,21 @@ def compare(
     never_ran = sorted(failures - earlier_failures - compared) if not tests else []
     counts = (len(before.runs) + before.passed_over, len(after.runs) + after.passed_over)
     means = averages.of_rows(table.rows)
-    headline = wording.headline(after.label, before.label, table.rows, host)
+    lacking = tuple(dict.fromkeys((*missing, *never_ran)))
+    headline = wording.headline(after.label, before.label, table.rows, host, lacking)
     if any(run.environment.get(facts.EMULATED) == "QEMU" for run in (*before.runs, *after.runs)):
         headline = f"Emulated: {headline}"
     stage = Stage(
         label=after.label,
         against=before.label,
-        headline=headline + averages.sentence(means),
+        headline=headline + averages.sentence(means, table.rows),
         changes=changes,
         rows=table.rows,
-        missing=tuple(dict.fromkeys((*missing, *never_ran))),
+        missing=lacking,
         notes=(
             *notes.of_users(before, after),
             *notes.of_stage(after.label, before.label, table.rows, counts),
-            *table.state_notes,
+            *table.notes,
             *notes.selection(before, after),
         ),
         averages=means,
@@ -69,4 +70,4 @@ def compare(
         environment=facts.in_common(*environments),
         runs=counts,
     )
-    return doubted(stage, doubts.of_stage(before, after, changes, table, tolerance))
+    return doubted(stage, doubts.of_stage(before, after, table, tolerance))

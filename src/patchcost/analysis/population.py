@@ -10,11 +10,13 @@ from itertools import pairwise
 from statistics import fmean, median
 from typing import NamedTuple
 
-from patchcost.analysis import allowances, estimates, pairs
+from patchcost.analysis import allowances, estimates
 from patchcost.analysis.estimates import Estimate, Results
+from patchcost.analysis.judge import Concern
+from patchcost.analysis.methods import separate
 from patchcost.model import facts
-from patchcost.model.doubts import VOIDING_AS_MEASURED, DoubtKind
-from patchcost.model.run import WHOLE_RUN, Measurement, Run, describe, failures
+from patchcost.model.doubts import DoubtKind
+from patchcost.model.run import Measurement, Run
 
 # benchmarks/bench_gate.py shows what these limits let through, and what they stop.
 # Three equal spikes make 1.7 standard errors, and two make 1.4.
@@ -35,24 +37,23 @@ _LEAST_RUNS = 3
 _DEVIATIONS_PER_MEDIAN_ERROR = 1.48
 
 
-class Irregularity(NamedTuple):
+class _Irregularity(NamedTuple):
     kind: DoubtKind
-    # The log of the ratio of the times that it points to. A voiding kind points to none.
-    log_cost: float = -math.inf
+    # The log of the ratio of the times that it points to.
+    log_cost: float
     # The run or host at fault, or the side.
     culprit: str = ""
 
 
 def irregularities(
     model: Measurement, before: Results, after: Results, estimate: Estimate
-) -> list[Irregularity]:
+) -> list[Concern]:
     """Returns only those that point to a larger cost than the estimate."""
     if model.detail or not estimate.effect:
         return []
     sign = 1 if model.better == "lower" else -1
-    cost = sign * estimate.effect.log_ratio
-    least = cost + _LEAST_EXCESS
-    is_paired = estimate.level == pairs.LEVEL
+    cost = estimated = sign * estimate.effect.log_ratio
+    is_paired = estimate.method == "paired"
     hidden = [] if is_paired else [*_odd_runs(before, after, estimate, sign)]
     if estimate.summary != "mean" and (sides := _log_times(before, after, sign)):
         if estimate.summary == "floor":
@@ -63,51 +64,18 @@ def irregularities(
             _excess_in_mean(sides[0], sides[1], drift), _excess_within_rounds(before, after, cost)
         )
         hidden += [
-            Irregularity(DoubtKind.BURSTS, cost + excess),
+            _Irregularity(DoubtKind.BURSTS, cost + excess),
             *_trends(sides[0], sides[1], cost, is_paired),
         ]
-    return [irregularity for irregularity in hidden if irregularity.log_cost > least]
-
-
-def faults(model: Measurement, before: "Faults", after: "Faults") -> Iterator[Irregularity]:
-    """The faults of the sides' runs that void this metric's figure."""
-    names = {describe(model.test, model.parameters, omit) for omit in ([], ["copies"])}
-    if not after.failed.isdisjoint({WHOLE_RUN, *names}):
-        yield Irregularity(DoubtKind.FAILURES)
-    for kind in VOIDING_AS_MEASURED:
-        if any((kind, name) in side.doubted for name in names for side in (before, after)):
-            yield Irregularity(kind)
-    if facts.WORKLOAD + model.test in before.redefined | after.redefined:
-        yield Irregularity(DoubtKind.CHANGED_WORK)
-
-
-class Faults(NamedTuple):
-    """What went wrong in a side's runs."""
-
-    # The tests that failed, and the kind and subject of each doubt.
-    failed: set[str]
-    doubted: set[tuple[DoubtKind, str]]
-    # The facts of the workloads whose definition differs among the runs.
-    redefined: set[str]
-
-    @classmethod
-    def of(cls, runs: Sequence[Run]) -> "Faults":
-        doubts = [doubt for run in runs for doubt in run.doubts]
-        values = facts.values_by_fact(run.environment for run in runs)
-        return cls(
-            failed=set().union(*map(failures, runs)),
-            doubted={(doubt.kind, doubt.subject) for doubt in doubts},
-            redefined={
-                fact for fact in values if fact.startswith(facts.WORKLOAD) and values[fact][1:]
-            },
-        )
+    return [
+        Concern(kind, explains=0.0, hides=log_cost - estimated, culprit=culprit)
+        for kind, log_cost, culprit in hidden
+        if log_cost - estimated > _LEAST_EXCESS
+    ]
 
 
 def _log_times(before: Results, after: Results, sign: int) -> list[list[list[float]]]:
-    """For each side and run, the logs of the times from their median.
-
-    It is empty if one has none.
-    """
+    """For each side and run, the logs of the times from their median, if all have one."""
     if not all(result.samples and min(result.samples) > 0 for _, result in (*before, *after)):
         return []
 
@@ -120,7 +88,7 @@ def _log_times(before: Results, after: Results, sign: int) -> list[list[list[flo
 
 def _cost_in_medians(before: Results, after: Results, sign: int) -> float:
     """The floors can stay where they were while most rounds get slower."""
-    effect = estimates.estimate(before, after, "median").effect
+    effect = separate.as_timed(before, after, "median").effect
     return sign * effect.log_ratio if effect and effect.p < 0.05 else -math.inf
 
 
@@ -169,7 +137,7 @@ def _trends(
     after: Sequence[Sequence[float]],
     cost: float,
     is_paired: bool,
-) -> Iterator[Irregularity]:
+) -> Iterator[_Irregularity]:
     if is_paired:  # What both variants share is the machine's trend, and cancels.
         after = [
             [new - old for old, new in zip(*pair, strict=False)]
@@ -180,7 +148,7 @@ def _trends(
         trends = [_trend(run) for run in side]
         # One run in many can drift with the machine, but a program's own trend recurs.
         if trends and (trend := abs(median(trends))):
-            yield Irregularity(DoubtKind.TREND, cost + trend / 2, name)
+            yield _Irregularity(DoubtKind.TREND, cost + trend / 2, name)
 
 
 def _trend(logs: Sequence[float]) -> float:
@@ -200,7 +168,7 @@ def _trend(logs: Sequence[float]) -> float:
 
 def _odd_runs(
     before: Results, after: Results, estimate: Estimate, sign: int
-) -> Iterator[Irregularity]:
+) -> Iterator[_Irregularity]:
     """Sets each later run against the earlier runs of its own host, and then against its peers."""
     values = [
         [estimates.value(result, estimate.summary) for _, result in side]
@@ -228,9 +196,9 @@ def _odd_runs(
         variance += estimates.scatter(result, estimate.summary) if result.count > 1 else 0.0
         if cost - middle > _ODD_DEVIATIONS * math.sqrt(variance):
             if len(hosts) > 1:
-                yield Irregularity(DoubtKind.ODD_HOST, cost, _host(run))
+                yield _Irregularity(DoubtKind.ODD_HOST, cost, _host(run))
             else:
-                yield Irregularity(DoubtKind.ODD_RUN, cost, run.id)
+                yield _Irregularity(DoubtKind.ODD_RUN, cost, run.id)
 
 
 def _host(run: Run) -> str:

@@ -1,39 +1,45 @@
-"""The rows of one stage against another."""
+"""The rows of one stage against another: matching the metrics, and choosing a method for each."""
 
-import math
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from statistics import fmean
-from typing import TYPE_CHECKING, NamedTuple
+from statistics import fmean, geometric_mean
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from patchcost.analysis import distributions, index, pairs, population, verdicts
-from patchcost.analysis.conditions import Conditions, conditions
-from patchcost.analysis.estimates import Estimate, Results, at_median
-from patchcost.analysis.population import Irregularity
+from patchcost.analysis import distributions, index, judge, population, verdicts
+from patchcost.analysis.concerns import Circumstances, Difference
+from patchcost.analysis.estimates import Estimate, Results, value
+from patchcost.analysis.judge import Concern
+from patchcost.analysis.methods import imported, paired, separate
+from patchcost.analysis.verdicts import Entry
 from patchcost.errors import PatchcostError
-from patchcost.model import units
+from patchcost.model import facts, nodes, units
 from patchcost.model.comparison import INDEX, Row, as_cost
 from patchcost.model.doubts import Doubt, DoubtKind
 from patchcost.model.run import Key, Measurement, Moments, Run, by_key, describe
 
-if TYPE_CHECKING:
-    from patchcost.analysis.state.adjusting import Adjusted
-
-# More runs than this have sampled the machine's states well, and adjusting them would be slow.
-_MOST_ADJUSTED_RUNS = 200
+Sides = tuple[Results, Results]
 
 
 class Table(NamedTuple):
     rows: tuple[Row, ...]
-    conditions: Conditions
-    irregularities: Mapping[Key, Sequence[Irregularity]]
+    # These two cover every test that was compared, even if only an index was chosen.
+    concerns: Mapping[Key, Sequence[Concern]]
+    differences: Sequence[Difference]
     # The measurements that only one side has.
     only_before: list[Measurement]
     only_after: list[Measurement]
-    # What the comparison at the same state of the machine has to say.
-    state_doubts: Sequence[Doubt] = ()
-    state_notes: Sequence[str] = ()
+    # What the methods have to say of the stage as a whole.
+    doubts: Sequence[Doubt]
+    notes: Sequence[str]
+
+
+class _Estimated(NamedTuple):
+    estimates: dict[Key, Estimate]
+    # The samples that each estimate was made from, which a method may have adjusted.
+    samples: dict[Key, Sides]
+    doubts: list[Doubt]
+    notes: list[str]
 
 
 def table(
@@ -49,35 +55,30 @@ def table(
     first, second = by_key(before), by_key(after)
     # The first measurement of each key gives the row its unit, its direction and its kind.
     models = {key: results[0][1] for key, results in (second | first).items()}
-    timed = {
-        key: (_in_unit_of(models[key], first[key]), _in_unit_of(models[key], second[key]))
-        for key in first
-        if key in second
-    }
-    shown = {key: pair for key, pair in timed.items() if models[key].kind != "control"}
-    adjusted = _at_equal_state(before, after, shown, earlier) if same_clock else None
-    at_equal_state = adjusted.estimates if adjusted else {}
-    state = conditions({key: timed[key] for key in timed if key not in at_equal_state}, same_clock)
-    faults = population.Faults.of(before), population.Faults.of(after)
+    timed, lone_hosts = {}, {}
+    for key in (key for key in first if key in second):
+        sides = _in_unit_of(models[key], first[key]), _in_unit_of(models[key], second[key])
+        timed[key], lone_hosts[key] = _on_shared_hosts(*sides)
+    estimated = _estimated(timed, same_clock, earlier)
+    circumstances = Circumstances(before, after, paired.interleaved(before, after))
 
-    estimates, irregularities, entries = {}, {}, {}
-    for key, pair in shown.items():
-        estimate = at_equal_state.get(key) or state.estimate(*pair)
-        judged = adjusted.pairs.get(key, pair) if adjusted else pair
-        irregularities[key] = [
-            *population.faults(models[key], *faults),
-            *[Irregularity(DoubtKind.UNEQUAL_CONDITIONS)]
-            * bool(adjusted and key in adjusted.unequal),
-            *population.irregularities(models[key], *judged, estimate),
-        ]
-        estimates[key] = at_median(estimate, pair[0]) if at_medians else estimate
-        row = _row(models[key], estimates[key], _mean_cost(models[key], *pair))
-        entries[key] = (
-            _doubted(distributions.attach(row, *pair), irregularities[key]),
-            estimates[key],
-        )
-    candidates = [*entries.values(), *_index_rows(models, entries)]
-    chosen = [entry for entry in candidates if not tests or entry[0].test in tests]
+    entries: dict[Key, Entry] = {}
+    differences: list[Difference] = []
+    for key, estimate in estimated.estimates.items():
+        model, sides = models[key], timed[key]
+        concerns, differing = circumstances.of_row(model, *sides)
+        differences += differing
+        concerns += population.irregularities(model, *estimated.samples[key], estimate)
+        if lone_hosts[key]:
+            concerns.append(judge.concern(DoubtKind.HOSTS_DIFFER, nodes.fold(lone_hosts[key])))
+        if at_medians:
+            estimate = _at_median(estimate, sides[0])
+        entry = verdicts.entry(model, estimate, concerns)
+        row = replace(entry.row, mean_cost=_mean_cost(model, *sides))
+        entries[key] = entry._replace(row=distributions.attach(row, *sides))
+
+    candidates = [*entries.values(), *_indexes(models, entries, first.keys() - second.keys())]
+    chosen = [entry for entry in candidates if not tests or entry.row.test in tests]
     only_before, only_after = (
         [
             models[key]
@@ -87,32 +88,71 @@ def table(
         ]
         for side in (first, second)
     )
-    rows = verdicts.judged(chosen, tolerance, (len(before), len(after)))
-    said = (adjusted.doubts, adjusted.notes) if adjusted else ()
-    return Table(rows, state, irregularities, only_before, only_after, *said)
+    return Table(
+        rows=verdicts.judged(chosen, tolerance, (len(before), len(after))),
+        concerns={key: entry.concerns for key, entry in entries.items()},
+        differences=list(dict.fromkeys(differences)),
+        only_before=only_before,
+        only_after=only_after,
+        doubts=estimated.doubts,
+        notes=estimated.notes,
+    )
 
 
-def _at_equal_state(
-    before: Sequence[Run],
-    after: Sequence[Run],
-    timed: Mapping[Key, tuple[Results, Results]],
-    earlier: Sequence[Run],
-) -> "Adjusted | None":
-    if len(before) + len(after) > _MOST_ADJUSTED_RUNS or pairs.interleaved(before, after):
-        return None
-    if not any(all(side[0][1].machine_state for side in pair) for pair in timed.values()):
-        return None
-    from patchcost.analysis.state import adjusting
+def _estimated(timed: Mapping[Key, Sides], same_clock: bool, earlier: Sequence[Run]) -> _Estimated:
+    """Gives each metric the first method that its runs allow, in the order of docs/method.md."""
+    shown = {key: sides for key, sides in timed.items() if sides[0][0][1].kind != "control"}
+    estimates = {key: found for key, sides in shown.items() if (found := paired.estimate(*sides))}
+    samples, doubts, notes = dict(shown), [], []
 
-    return adjusting.compare(timed, earlier)
+    with_readings = {
+        key: sides
+        for key, sides in shown.items()
+        if key not in estimates
+        and any(result.machine_state for _, result in (*sides[0], *sides[1]))
+    }
+    if with_readings and same_clock:
+        from patchcost.analysis.methods import equal_state
+
+        adjusted = equal_state.compare(with_readings, earlier)
+        estimates |= adjusted.estimates
+        samples |= adjusted.samples
+        doubts += adjusted.doubts
+        notes += adjusted.notes
+    if with_readings.keys() - estimates.keys():
+        why = "some runs lack its readings" if same_clock else "the CPU or its settings changed"
+        notes.append(f"The times were not adjusted for the state of the machine, since {why}.")
+
+    own = {
+        key: sides
+        for key, sides in timed.items()
+        if key not in estimates and any(result.drift for _, result in (*sides[0], *sides[1]))
+    }
+    unadjusted = separate.compare(own, same_clock)
+    estimates |= unadjusted.estimates
+    in_order = {key: estimates.get(key) or imported.estimate(*shown[key]) for key in shown}
+    return _Estimated(in_order, samples, [*doubts, *unadjusted.doubts], notes)
 
 
-def _doubted(row: Row, irregularities: Sequence[Irregularity]) -> Row:
-    if not irregularities:
-        return row
-    worst = math.exp(max(irregularity.log_cost for irregularity in irregularities))
-    kinds = dict.fromkeys(irregularity.kind.value for irregularity in irregularities)
-    return replace(row, doubt_kinds=tuple(kinds), worst_cost=as_cost(worst) if worst else None)
+def _on_shared_hosts(before: Results, after: Results) -> tuple[Sides, set[str]]:
+    """Leaves out, and names, the hosts that only one side has, unless no host is on both."""
+    old, new = ({run.environment.get(facts.HOST) for run, _ in side} for side in (before, after))
+    shared = old & new
+    if not shared or old == new or None in old | new:
+        return (before, after), set()
+    first, second = (
+        [result for result in side if result[0].environment[facts.HOST] in shared]
+        for side in (before, after)
+    )
+    return (first, second), set(filter(None, old ^ new))
+
+
+def _at_median(estimate: Estimate, before: Results) -> Estimate:
+    """An estimate from floors, with the same ratio, but starting from the baseline's median."""
+    if estimate.summary != "floor":
+        return estimate
+    scale = geometric_mean(value(result, "median") for _, result in before) / estimate.before
+    return estimate._replace(before=estimate.before * scale, after=estimate.after * scale)
 
 
 def _in_unit_of(model: Measurement, results: Results) -> Results:
@@ -146,59 +186,22 @@ def _mean_cost(model: Measurement, before: Results, after: Results) -> float | N
     return as_cost(fmean(sides[1]) / fmean(sides[0]), model.better)
 
 
-def _row(model: Measurement, estimate: Estimate, mean_cost: float | None = None) -> Row:
-    ratio = estimate.after / estimate.before if min(estimate.before, estimate.after) > 0 else None
-    ends = sorted(as_cost(end, model.better) for end in estimate.ratio_interval or ())
-    return Row(
-        test=model.test,
-        metric=model.metric,
-        parameters=model.parameters,
-        unit=model.unit,
-        better=model.better,
-        before=estimate.before,
-        after=estimate.after,
-        ratio=ratio,
-        cost=as_cost(ratio, model.better) if ratio else None,
-        cost_interval=(ends[0], ends[1]) if ends else None,
-        p=estimate.p,
-        level=estimate.level,
-        summary=estimate.summary,
-        kind=model.kind,
-        detail=model.detail,
-        index=model.index,
-        mean_cost=mean_cost,
-        unadjusted_cost=estimate.unadjusted_ratio
-        and as_cost(estimate.unadjusted_ratio, model.better),
-        log_error=estimate.effect.error if estimate.effect else None,
-        degrees=estimate.effect.degrees if estimate.effect else None,
-    )
-
-
-def _index_rows(
-    models: Mapping[Key, Measurement], entries: Mapping[Key, tuple[Row, Estimate]]
-) -> Iterator[tuple[Row, Estimate]]:
-    usable = {key: entry for key, entry in entries.items() if entry[0].ratio}
+def _indexes(
+    models: Mapping[Key, Measurement], entries: Mapping[Key, Entry], lost: Collection[Key]
+) -> Iterator[Entry]:
+    """`lost` are the metrics that only the earlier side has."""
+    usable = {key: entry for key, entry in entries.items() if entry.row.ratio}
     for group, members in index.groups(models.values()).items():
         shared = [member for member in members if member.key in usable]
-        if len(shared) >= index.LEAST_TESTS:
-            model = index.measurement(group, shared)
-            estimate = index.estimate([(member, usable[member.key][1]) for member in shared])
-            left_out = tuple(
-                describe(member.test, member.parameters, omit=model.parameters)
-                for member in members
-                if member.key not in usable
-            )
-            row = replace(_row(model, estimate), members=len(shared), left_out=left_out)
-            yield _with_doubts_of([usable[member.key][0] for member in shared], row), estimate
-
-
-def _with_doubts_of(members: Sequence[Row], row: Row) -> Row:
-    """An index has its members' doubts, as far as they matter to their mean."""
-    costs = (
-        max(member.cost or 0.0, -1.0 if member.worst_cost is None else member.worst_cost)
-        for member in members
-    )
-    worst = math.expm1(fmean(map(math.log1p, costs)))
-    kinds = tuple(dict.fromkeys(kind for member in members for kind in member.doubt_kinds))
-    doubted = replace(row, doubt_kinds=kinds, worst_cost=worst)
-    return doubted if kinds and doubted.upper_bound > row.upper_bound else row
+        if len(shared) < index.LEAST_TESTS:
+            continue
+        model = index.measurement(group, shared)
+        estimate = index.estimate([(member, usable[member.key].estimate) for member in shared])
+        concerns = judge.inherited((usable[part.key].concerns, 1 / len(shared)) for part in shared)
+        # A test that is gone, or that fell to zero, may be just the one that got slower.
+        absent = [member for member in members if member.key not in usable]
+        if any(member.key in lost or member.key in entries for member in absent):
+            concerns.append(judge.concern(DoubtKind.ONE_SIDED))
+        left_out = tuple(describe(lone.test, lone.parameters, model.parameters) for lone in absent)
+        entry = verdicts.entry(model, estimate, concerns)
+        yield entry._replace(row=replace(entry.row, members=len(shared), left_out=left_out))

@@ -1,17 +1,19 @@
-"""Judges the rows of a table, and says what it would take to settle the open ones."""
+"""Turns estimates into judged rows, and says what it would take to settle the open ones."""
 
 import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from patchcost.analysis.estimates import Estimate
-from patchcost.model.comparison import Row
-from patchcost.model.doubts import VOIDING, DoubtKind
+from patchcost.analysis import drifting, judge
+from patchcost.analysis.estimates import Errors, Estimate
+from patchcost.analysis.judge import Claim, Concern, Judgement
+from patchcost.model.comparison import Row, as_cost
+from patchcost.model.doubts import blocks_pass
+from patchcost.model.run import Measurement
 from patchcost.stats.effect import critical_t
-from patchcost.stats.multiplicity import benjamini_hochberg, holm
 
-SIGNIFICANCE = 0.05
 # A side with more than this share of the variance is the one to repeat.
 _LOPSIDED = 0.65
 # Further runs move the estimate too, so they aim for an interval that has this much room to spare.
@@ -19,68 +21,111 @@ _SPARE = 1.25
 _MOST_FURTHER_RUNS = 30
 
 
+class Entry(NamedTuple):
+    """A row that is not judged yet."""
+
+    row: Row
+    estimate: Estimate
+    concerns: Sequence[Concern]
+
+
+def entry(model: Measurement, estimate: Estimate, concerns: Sequence[Concern]) -> Entry:
+    """`model` gives the row its name, unit and kind. The estimate's own concerns are added."""
+    ratio = estimate.after / estimate.before if min(estimate.before, estimate.after) > 0 else None
+    errors, test, unadjusted = estimate.errors, estimate.test, estimate.unadjusted_ratio
+    ends = sorted(as_cost(end, model.better) for end in test[0]) if test else []
+    row = Row(
+        test=model.test,
+        metric=model.metric,
+        parameters=model.parameters,
+        unit=model.unit,
+        better=model.better,
+        before=estimate.before,
+        after=estimate.after,
+        ratio=ratio,
+        cost=as_cost(ratio, model.better) if ratio else None,
+        cost_interval=(ends[0], ends[1]) if ends else None,
+        p=test[1] if test else None,
+        method=estimate.method,
+        error_terms={name: term for name, term in errors.terms.items() if term} if errors else {},
+        level=errors.level if errors else None,
+        summary=estimate.summary,
+        kind=model.kind,
+        detail=model.detail,
+        index=model.index,
+        unadjusted_cost=as_cost(unadjusted, model.better) if unadjusted else None,
+        log_error=errors.total if errors else None,
+        degrees=errors.degrees if errors else None,
+    )
+    return Entry(row, estimate, [*estimate.concerns, *concerns])
+
+
 def judged(
-    entries: Sequence[tuple[Row, Estimate]], tolerance: float, run_counts: tuple[int, int]
+    entries: Sequence[Entry], tolerance: float, run_counts: tuple[int, int] = (1, 1)
 ) -> tuple[Row, ...]:
-    rows = _corrected([row for row, _ in entries])
+    """Second metrics are a family of their own: they are many, and often repeat the main one."""
+    families = {
+        detail: iter(judge.judge([_claim(e) for e in entries if e.row.detail == detail], tolerance))
+        for detail in (False, True)
+    }
     return tuple(
-        row if row.p is None else _judge(row, estimate, tolerance, run_counts)
-        for row, (_, estimate) in zip(rows, entries, strict=True)
+        _with_verdict(entry, next(families[entry.row.detail]), tolerance, run_counts)
+        for entry in entries
     )
 
 
-def _corrected(rows: Sequence[Row]) -> list[Row]:
-    """Second metrics are a family of their own: they are many, and often repeat the main one."""
-    corrected = list(rows)
-    for detail in (False, True):
-        family = {
-            position: row.p
-            for position, row in enumerate(rows)
-            if row.p is not None and row.detail == detail
-        }
-        raw = list(family.values())
-        for position, q, strict in zip(family, benjamini_hochberg(raw), holm(raw), strict=True):
-            corrected[position] = replace(rows[position], q=q, p_holm=strict)
-    return corrected
+def _claim(entry: Entry) -> Claim:
+    return Claim(entry.row.cost, entry.row.cost_interval, entry.row.p, entry.concerns)
 
 
-def _judge(row: Row, estimate: Estimate, tolerance: float, run_counts: tuple[int, int]) -> Row:
-    assert row.cost is not None and row.cost_interval and row.q is not None
-    is_clear = row.q < SIGNIFICANCE
-    # Runs that failed can only have been slower than those that ended, so a slowdown still holds.
-    if is_clear and row.cost > 0 and VOIDING.intersection(row.doubt_kinds) <= {DoubtKind.FAILURES}:
-        return replace(row, verdict="slower")
-    if row.doubt_kinds and row.upper_bound > (0.0 if is_clear else tolerance):
-        return replace(row, verdict="inconclusive")
-    if is_clear:
-        return replace(row, verdict="faster")
-    if all(abs(end) <= tolerance for end in row.cost_interval):
-        return replace(row, verdict="no_change")
-    noisier = "before" if estimate.before_share > 0.5 else "after"
-    lopsided = max(estimate.before_share, 1 - estimate.before_share) > _LOPSIDED
+def _with_verdict(
+    entry: Entry, judgement: Judgement, tolerance: float, run_counts: tuple[int, int]
+) -> Row:
+    explains, hides = judge.reach(entry.concerns)
+    cost, errors = entry.row.cost, entry.estimate.errors
+    worst = (1 + cost) * math.exp(hides) if cost is not None and 0 < hides < math.inf else None
+    row = replace(
+        entry.row,
+        verdict=judgement.verdict,
+        cost_interval=judgement.interval,
+        q=judgement.q,
+        p_holm=judgement.p_holm,
+        doubt_kinds=tuple(dict.fromkeys(concern.kind.value for concern in entry.concerns)),
+        doubt_reach=(explains, hides),
+        worst_cost=as_cost(worst) if worst else None,
+    )
+    # More runs do not remove a doubt.
+    is_doubted = any(blocks_pass(concern.kind) for concern in entry.concerns) or (
+        entry.concerns and row.upper_bound > tolerance
+    )
+    if row.verdict != "inconclusive" or is_doubted or not errors:
+        return row
+    noisier = "before" if errors.before_share > 0.5 else "after"
+    lopsided = max(errors.before_share, 1 - errors.before_share) > _LOPSIDED
+    size = abs(math.log(entry.estimate.after / entry.estimate.before))
     return replace(
         row,
-        verdict="inconclusive",
         repeat=noisier if lopsided else "both",
-        more_runs=_more_runs(estimate, tolerance, run_counts),
+        more_runs=_more_runs(errors, size, tolerance, run_counts),
     )
 
 
 def _more_runs(
-    estimate: Estimate, tolerance: float, run_counts: tuple[int, int]
+    errors: Errors, size: float, tolerance: float, run_counts: tuple[int, int]
 ) -> tuple[int, int] | None:
     """Prefers runs of the later side, since an update is seldom undone to measure the earlier."""
-    if not estimate.effect or estimate.fixed_error is None:
+    shrinking = sum(
+        errors.terms.get(name, 0) ** 2 for name in (drifting.SCATTER, drifting.RUN_DRIFT)
+    )
+    if not shrinking:
         return None
-    size = abs(estimate.effect.log_ratio)
     half_width = max(size, math.log1p(tolerance) - size) / _SPARE
-    error = min(half_width / critical_t(estimate.effect.degrees), estimate.effect.error / _SPARE)
-    room = error**2 - estimate.fixed_error**2
-    variance = estimate.effect.error**2 - estimate.fixed_error**2
-    shares = estimate.before_share, 1 - estimate.before_share
+    wanted = min(half_width / critical_t(errors.degrees), errors.total / _SPARE)
+    room = wanted**2 - (errors.total**2 - shrinking)
+    shares = errors.before_share, 1 - errors.before_share
     counts = range(1, _MOST_FURTHER_RUNS + 1)
     for more in (*((0, count) for count in counts[:5]), *((count, count) for count in counts)):
         parts = zip(shares, run_counts, more, strict=True)
-        if variance * sum(share * runs / (runs + added) for share, runs, added in parts) < room:
+        if shrinking * sum(share * runs / (runs + added) for share, runs, added in parts) < room:
             return more
     return None

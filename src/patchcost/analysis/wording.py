@@ -4,21 +4,36 @@ import math
 from collections.abc import Sequence
 
 from patchcost.analysis.gate import main_rows
-from patchcost.model import terms, units
+from patchcost.model import terms
 from patchcost.model.comparison import COMMAND, INDEX, GapRow, Interval, Row, row_name
-from patchcost.model.doubts import VOIDING, DoubtKind
+from patchcost.model.doubts import DoubtKind
 from patchcost.model.run import describe
+from patchcost.model.words import listed
 
 # No whole suite has fewer tests. An index of fewer must not be quoted as that of the suite.
 _WHOLE_INDEX = 10
-# A program that runs for a set time overruns it by less. pgbench -T took 0.02 to 0.03 s.
-_START_UP_SECONDS = 0.1
 
+# Why a kind of doubt keeps a row from a verdict, with the weightiest first.
 _REASONS: dict[str, str] = {
+    DoubtKind.SAME_RESULTS: "the two hold the very same results",
     DoubtKind.FAILURES: "{name} failed at least once",
+    DoubtKind.SKIPPED: "{name} failed at least once",
+    DoubtKind.FAILED_WORK: "some of the work of {name} failed",
+    DoubtKind.KILLED_WORK: "{name} left work running that was not timed",
+    DoubtKind.FIXED_TIME: "{name} seems to run for a fixed time",
+    DoubtKind.FIXED_RATE: "{name} ran at a fixed rate",
     DoubtKind.SKIPPED_WORK: "the timed runs of {name} skip the first run's work",
     DoubtKind.SHARED_FILES: "{name} spent much of its time on the host's files",
     DoubtKind.CHANGED_WORK: "the definition of {name} changed",
+    DoubtKind.HOSTS_DIFFER: "a host was measured on one side only",
+    DoubtKind.ONE_SIDED: "a test has no later result",
+    DoubtKind.OTHER_COMMAND: "the sides ran different commands",
+    DoubtKind.CONFOUNDED: "the machine or its settings differ too",
+    DoubtKind.MIXED_RUNS: "the runs of one side differ among themselves",
+    DoubtKind.WRONG_MEDIUM: "{name} did not measure the storage that it names",
+    DoubtKind.UNREAD_LINES: "some results could not be read",
+    DoubtKind.READING: "the results may have been misread",
+    DoubtKind.EMULATED: "the machine was emulated",
     DoubtKind.UNEQUAL_CONDITIONS: "the machine was not equally busy",
     DoubtKind.BURSTS: "some rounds were far slower",
     DoubtKind.TREND: "it drifted from round to round",
@@ -27,7 +42,15 @@ _REASONS: dict[str, str] = {
 }
 
 
-def headline(label: str, against: str, rows: Sequence[Row], host: str | None) -> str:
+def headline(
+    label: str, against: str, rows: Sequence[Row], host: str | None, missing: Sequence[str] = ()
+) -> str:
+    """An answer that leaves out tests of the earlier side says so, since they may be the worst."""
+    lacking = f" That leaves out {listed(missing, 3)}, which {label} lacks." if missing else ""
+    return _of_rows(label, against, rows, host) + lacking
+
+
+def _of_rows(label: str, against: str, rows: Sequence[Row], host: str | None) -> str:
     """Real programs come first, since synthetic tests exaggerate what a user will feel."""
     opening = f"On {host}, " if host else ""
     measured = [row for row in rows if row.cost is not None and not row.detail]
@@ -49,10 +72,6 @@ def _moves(rows: Sequence[Row]) -> set[str]:
 
 
 def afterword(rows: Sequence[Row]) -> str:
-    return _worst_latency(rows) + _set_time_hint(rows)
-
-
-def _worst_latency(rows: Sequence[Row]) -> str:
     """A program's percentiles are second metrics, but its users feel them."""
     slower = [
         row
@@ -70,21 +89,6 @@ def _worst_latency(rows: Sequence[Row]) -> str:
     return f" Also, {said(worst)}."
 
 
-def _set_time_hint(rows: Sequence[Row]) -> str:
-    """A command such as `pgbench -T 10` takes as long whatever a patch costs."""
-    for row in rows:
-        to_seconds = units.factor(row.unit, "s")
-        if row.test == COMMAND and not row.detail and to_seconds:
-            least, most = sorted(value * to_seconds for value in (row.before, row.after))
-            whole = int(least)
-            if whole and most - whole < _START_UP_SECONDS and row.verdict != "slower":
-                return (
-                    f" The command took {whole} s on both sides. If it runs for a set time, that "
-                    "hides any cost: give it a set amount of work."
-                )
-    return ""
-
-
 def _answer(label: str, against: str, rows: Sequence[Row], opening: str) -> str:
     """The sentence that follows `opening`, which may be empty."""
     main = [row for row in main_rows(rows) if row.cost is not None]
@@ -97,11 +101,12 @@ def _answer(label: str, against: str, rows: Sequence[Row], opening: str) -> str:
             f"{label} is slower than {against} in {len(slower)} of {len(main)} results and faster "
             f"in {len(faster)}. At worst, {said(_leading(slower))}."
         )
-    if moved := slower or faster:
+    # A gain in one row must not speak for a stage in which another row could hide any cost.
+    if moved := slower or ([] if any(row.is_void for row in main) else faster):
         count = f" in {len(moved)} of {len(main)} results" if 2 * len(moved) < len(main) else ""
         return f"{label} is {moved[0].verdict} than {against}{count}: {said(_leading(moved))}."
     leading = deciding(rows) or main[0]
-    if VOIDING.intersection(leading.doubt_kinds):
+    if leading.is_void:
         return f"{label} cannot be judged against {against}: {reason(leading)}."
     but = (
         f", but {reason(leading)}" if leading.doubt_kinds and leading.verdict != "no_change" else ""
@@ -130,7 +135,7 @@ def deciding(rows: Sequence[Row]) -> Row | None:
     for candidates in (
         [row for row in programs if row.verdict == "slower"],
         [row for row in main if row.verdict == "slower"],
-        [row for row in main if VOIDING.intersection(row.doubt_kinds)],
+        [row for row in main if row.is_void],
         [row for row in main if row.doubt_kinds and row.verdict == "inconclusive"],
         [row for row in main if row.verdict == "faster"],
         main,
@@ -140,9 +145,11 @@ def deciding(rows: Sequence[Row]) -> Row | None:
     return None
 
 
-def reason(row: Row) -> str:
+def reason(row: Row | GapRow) -> str:
     """Why a row with doubts has no verdict."""
-    kind = min(row.doubt_kinds, key=list(_REASONS).index)
+    kind = next((kind for kind in _REASONS if kind in row.doubt_kinds), None)
+    if not kind:
+        return "a warning below could change the answer"
     name = "a test" if row.test == INDEX else f"the {COMMAND}" if row.test == COMMAND else row.test
     return _REASONS[kind].format(name=name)
 
@@ -153,7 +160,9 @@ def hidden_cost(rows: Sequence[Row]) -> str:
     It is empty if there is no bound.
     """
     bound = max((row.upper_bound for row in rows), default=math.inf)
-    return f"{math.ceil(max(bound, 0.001) * 100):,}%" if math.isfinite(bound) else ""
+    if terms.is_vague((0.0, bound)):
+        return ""
+    return f"{math.ceil(max(bound, 0.001) * 100):,}%"
 
 
 def _leading(rows: Sequence[Row]) -> Row:
@@ -188,6 +197,8 @@ def subject(row: Row) -> str:
 def said(row: Row) -> str:
     """A row's change in its own terms: `redis throughput fell 26% (24-28)`."""
     assert row.cost is not None
+    if row.verdict == "slower" and row.doubt_reach[0]:
+        return f"{subject(row)} {terms.least_movement(row.lower_bound, row.better)}"
     return f"{subject(row)} {terms.movement(row.cost, row.better, row.cost_interval)}"
 
 

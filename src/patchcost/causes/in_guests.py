@@ -16,7 +16,7 @@ from patchcost.mitigations import protection
 from patchcost.mitigations import variants as boot_variants
 from patchcost.model.causes import Estimate, Evidence, Piece, Usage
 from patchcost.model.comparison import INDEX, Stage
-from patchcost.model.doubts import VOIDING, DoubtKind, distinct, texts
+from patchcost.model.doubts import DoubtKind, distinct, texts
 from patchcost.model.run import Run
 from patchcost.model.sweep import ALL_OFF
 from patchcost.model.variant import PLAIN, Variant
@@ -83,6 +83,6 @@ def _against_plain(name: str, runs: Sequence[Run]) -> Stage:
 def _piece(name: str, stage: Stage, evidence: Evidence) -> Piece | None:
     """A doubt that takes away a row's verdict takes away its figure here."""
     row = next((row for row in stage.rows if row.test == INDEX), stage.rows[0])
-    if row.cost is None or not row.cost_interval or VOIDING.intersection(row.doubt_kinds):
+    if row.cost is None or not row.cost_interval or row.is_void:
         return None
     return Piece(name=name, cost=row.cost, cost_interval=row.cost_interval, evidence=evidence)

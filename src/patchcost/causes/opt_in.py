@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from patchcost import mitigations
-from patchcost.analysis import pairs
+from patchcost.analysis.methods import paired
 from patchcost.causes.pieces import SwitchCost
 from patchcost.causes.subject import Subject
 from patchcost.errors import PatchcostError
@@ -90,8 +90,8 @@ def _refusal(variant: Variant, subject: Subject) -> str:
 
 
 def _paired(name: str, off: Sequence[Measurement], on: Sequence[Measurement]) -> Piece:
-    paired = (pairs.of_measurements([a], [b]) for a, b in zip(off, on, strict=True) if not a.detail)
-    effect = average([pair.effect for pair in paired if pair])
+    pairs = (paired.of_measurements([a], [b]) for a, b in zip(off, on, strict=True) if not a.detail)
+    effect = average([pair.effect for pair in pairs if pair and pair.effect])
     low, high = effect.ratio_interval
     cost = math.expm1(effect.log_ratio)
     return Piece(name=name, cost=cost, cost_interval=(low - 1, high - 1), evidence="paired")

@@ -87,7 +87,7 @@ def main() -> NoReturn:
     output.prepare()
     try:
         stopping.listen()
-        status = _run()
+        status = exit_code()
         stopping.ignore()
     except stopping.Stopped:
         stopping.ignore()
@@ -98,7 +98,7 @@ def main() -> NoReturn:
     sys.exit(status)
 
 
-def _run() -> int:
+def exit_code() -> int:
     """Runs the command, shows any error, and returns the exit code."""
     expands = next((word for word in sys.argv[1:] if word in _COMMANDS), "") in _TAKE_PATTERNS
     invocation = gating.Invocation()

@@ -25,7 +25,7 @@ from patchcost.measure.samplers.sampler import Bench, Sampler
 from patchcost.mitigations import switches as boot_switches
 from patchcost.mitigations import variants as boot_variants
 from patchcost.model import facts
-from patchcost.model.doubts import VOIDING_AS_MEASURED, Doubt
+from patchcost.model.doubts import Doubt, DoubtEffect, effect
 from patchcost.model.run import Measurement, Run, new_id
 from patchcost.model.sweep import SMT_OFF, BootVariant
 from patchcost.model.variant import PLAIN, SWITCHES, Variant
@@ -210,7 +210,9 @@ def confirmed(doubts: Iterable[Doubt], of_earlier_boots: Sequence[Doubt]) -> lis
     """
     known = {doubt.topic for doubt in of_earlier_boots}
     return [
-        doubt for doubt in doubts if doubt.kind not in VOIDING_AS_MEASURED or doubt.topic in known
+        doubt
+        for doubt in doubts
+        if effect(doubt.kind) is not DoubtEffect.NO_VERDICT or doubt.topic in known
     ]
 
 

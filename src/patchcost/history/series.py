@@ -11,7 +11,7 @@ from statistics import median
 import numpy as np
 
 from patchcost.analysis.allowances import allowance
-from patchcost.analysis.conditions import FLOOR_HANDICAP
+from patchcost.analysis.methods.separate import FLOOR_HANDICAP
 from patchcost.errors import PatchcostError, unknown_name
 from patchcost.history.unused import Problems
 from patchcost.model import facts, history, units

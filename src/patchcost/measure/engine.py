@@ -9,7 +9,7 @@ from statistics import fmean, median
 
 from msgspec.structs import replace
 
-from patchcost.analysis import pairs
+from patchcost.analysis.methods import paired
 from patchcost.measure.progress import Progress
 from patchcost.measure.samplers import local
 from patchcost.measure.samplers.sampler import Bench, Opener, Sampler, SkippedError
@@ -151,7 +151,7 @@ def _widest_half_width(job: _Job) -> float:
         for taken in job.taken
     )
     matched = ((first[key], side[key]) for side in others for key in first if key in side)
-    return max((pairs.half_width(before, after) for before, after in matched), default=0.0)
+    return max((paired.half_width(before, after) for before, after in matched), default=0.0)
 
 
 def merge_rounds(taken: Sequence[Measurement]) -> list[Measurement]:

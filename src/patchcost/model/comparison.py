@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple, TypeAlias, TypeVar
 from msgspec import Struct, field
 from msgspec.structs import replace
 
-from patchcost.model.doubts import VOIDING, Doubt, texts
+from patchcost.model.doubts import Doubt, DoubtKind, blocks_pass, texts
 from patchcost.model.facts import Change
 from patchcost.model.run import Better, Key, Kind, Moments, Parameters, Run, Summary, describe
 
@@ -19,6 +19,9 @@ START_UP = "start-up"  # the metric of a variant's wrapper around a program that
 PLAIN_METRICS = ("time", "score", "value", "rate")
 
 Verdict: TypeAlias = Literal["slower", "faster", "no_change", "inconclusive", "untested"]
+GapVerdict: TypeAlias = Literal["gained", "lost", "no_change", "inconclusive", "untested"]
+# How a row's interval was made. Each has a file in analysis/methods/.
+Method: TypeAlias = Literal["paired", "equal_state", "separate", "imported"]
 Interval: TypeAlias = tuple[float, float]
 
 
@@ -48,6 +51,9 @@ class Row(Struct, frozen=True, kw_only=True):
     q: float | None = None
     p_holm: float | None = None
     verdict: Verdict = "untested"
+    method: Method = "imported"
+    # The independent errors of log(1 + cost) by name. Their squares add up to that of `log_error`.
+    error_terms: dict[str, float] = field(default_factory=dict)
     # What was repeated on both sides: host, boot, run, round, pair or sample.
     level: str | None = None
     # How each run's samples became its value.
@@ -70,6 +76,8 @@ class Row(Struct, frozen=True, kw_only=True):
     # The kinds of doubt that bear on the verdict, and the larger cost that they point to.
     doubt_kinds: tuple[str, ...] = ()
     worst_cost: float | None = None
+    # How much of log(1 + cost) the doubts could explain, and how much more they could hide.
+    doubt_reach: tuple[float, float] = (0.0, 0.0)
     # The standard error of log(1 + cost), and its degrees of freedom: for combining rows.
     log_error: float | None = None
     degrees: float | None = None
@@ -86,14 +94,30 @@ class Row(Struct, frozen=True, kw_only=True):
         return self.test, self.metric, tuple(sorted(self.parameters.items()))
 
     @property
+    def may_pass(self) -> bool:
+        """Whether no doubt forbids "no change" and a passed gate, however small the cost."""
+        return not any(blocks_pass(DoubtKind(kind)) for kind in self.doubt_kinds)
+
+    @property
+    def is_void(self) -> bool:
+        """Whether a doubt leaves the figure with no meaning."""
+        return math.isinf(self.doubt_reach[1]) and self.verdict != "slower"
+
+    @property
+    def lower_bound(self) -> float:
+        """The smallest cost that the interval and the doubts allow."""
+        if not self.cost_interval or math.isinf(self.doubt_reach[0]):
+            return -1.0
+        return self.cost_interval[0]
+
+    @property
     def upper_bound(self) -> float:
         """The largest cost that the interval and the doubts allow."""
-        if not self.cost_interval or not VOIDING.isdisjoint(self.doubt_kinds):
+        explains, hides = self.doubt_reach
+        if not self.cost_interval or not self.may_pass:
             return math.inf
-        if self.worst_cost is None or self.cost is None:
-            return self.cost_interval[1]
-        # The worst cost is as uncertain as the cost itself.
-        return (1 + self.cost_interval[1]) * max(1, (1 + self.worst_cost) / (1 + self.cost)) - 1
+        # If a doubt could explain some of the cost, the interval holds its whole reach already.
+        return (1 + self.cost_interval[1]) * math.exp(0.0 if explains else hides) - 1
 
 
 class Average(Struct, frozen=True, kw_only=True):
@@ -123,7 +147,9 @@ class GapRow(Struct, frozen=True, kw_only=True):
     shift_interval: Interval | None = None
     p: float | None = None
     q: float | None = None
-    verdict: Literal["gained", "lost", "no_change", "inconclusive", "untested"] = "untested"
+    verdict: GapVerdict = "untested"
+    # The kinds of doubt that it inherits from the rows of its two hosts.
+    doubt_kinds: tuple[str, ...] = ()
 
 
 class Gap(Struct, frozen=True, kw_only=True):

@@ -156,7 +156,6 @@ def effect(kind: DoubtKind) -> DoubtEffect:
             | DoubtKind.CONFOUNDED
             | DoubtKind.OTHER_COMMAND
             | DoubtKind.MIXED_RUNS
-            | DoubtKind.ONE_SIDED
             | DoubtKind.HOST_LEFT_OUT
             | DoubtKind.UNKNOWN
         ):
@@ -169,6 +168,7 @@ def effect(kind: DoubtKind) -> DoubtEffect:
             | DoubtKind.FAILED_WORK
             | DoubtKind.KILLED_WORK
             | DoubtKind.HOSTS_DIFFER
+            | DoubtKind.ONE_SIDED
         ):
             return DoubtEffect.ONLY_SLOWER
         case (
@@ -180,6 +180,10 @@ def effect(kind: DoubtKind) -> DoubtEffect:
             return DoubtEffect.NO_VERDICT
         case _:
             assert_never(kind)
+
+
+def blocks_pass(kind: DoubtKind) -> bool:
+    return effect(kind) not in (DoubtEffect.NONE, DoubtEffect.BOUND)
 
 
 # The subject of these kinds is the test that they bear on, as `model.run.describe` names it. With
@@ -194,13 +198,6 @@ ABOUT_ONE_TEST = frozenset(
         DoubtKind.FAILED_WORK,
         DoubtKind.KILLED_WORK,
     }
-)
-
-# With one of these, a row's figure answers another question than the user's, whatever its size.
-# The first two are raised while a test is measured, and the others when it is compared.
-VOIDING_AS_MEASURED = (DoubtKind.SKIPPED_WORK, DoubtKind.SHARED_FILES)
-VOIDING = frozenset(
-    {*VOIDING_AS_MEASURED, DoubtKind.FAILURES, DoubtKind.CHANGED_WORK, DoubtKind.UNEQUAL_CONDITIONS}
 )
 
 

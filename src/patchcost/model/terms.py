@@ -16,6 +16,8 @@ _PERCENTILE = re.compile(r"(?<![a-z0-9])p\d{2}(?:\.?\d+)?(?![a-z0-9])", re.IGNOR
 _MULTIPLES = {"2.0": "doubled", "3.0": "tripled"}
 # A percentage from here up is written with an exponent.
 _HUGE = 1e3
+# An interval whose ends are further apart than this factor says nothing by its far end.
+_VAGUE = 12.0
 
 
 class Metric(Protocol):
@@ -71,6 +73,8 @@ def own_interval(interval: Interval | None, better: Better) -> Interval | None:
 def movement(cost: float, better: Better, interval: Interval | None = None) -> str:
     """Such as `fell 26% (24-28)`, `doubled`, `rose 4.5-fold` or `moved +1% (-3..+5)`."""
     fraction, ends = own(cost, better), own_interval(interval, better)
+    if ends and is_vague(ends) and not ends[0] <= 0 <= ends[1]:
+        return _at_least(min(ends, key=abs))
     if (ends and ends[0] <= 0 <= ends[1]) or abs(fraction) < 0.0005:
         return f"moved {signed(fraction, ends)} {between(ends)}".rstrip()
     if fraction >= 0.95:
@@ -83,6 +87,22 @@ def movement(cost: float, better: Better, interval: Interval | None = None) -> s
     )
     verb = "rose" if fraction > 0 else "fell"
     return f"{verb} {size}% ({limits[0]}-{limits[1]})" if ends else f"{verb} {size}%"
+
+
+def least_movement(cost: float, better: Better) -> str:
+    """Such as `rose by at least 26%`, for a cost of which only the least is known."""
+    return _at_least(own(cost, better))
+
+
+def _at_least(fraction: float) -> str:
+    if fraction >= 1:
+        return f"rose at least {units.format_number(1 + fraction, 2)}-fold"
+    decimals = 1 if abs(fraction) < 0.1 or fraction < -0.99 else 0
+    return f"{'rose' if fraction > 0 else 'fell'} by at least {abs(fraction):.{decimals}%}"
+
+
+def is_vague(ends: Interval | None) -> bool:
+    return ends is not None and 1 + ends[1] > _VAGUE * (1 + ends[0])
 
 
 def figure(cost: float, better: Better, interval: Interval | None = None) -> str:
@@ -99,6 +119,11 @@ def signed(fraction: float, ends: Interval | None) -> str:
 def between(ends: Interval | None) -> str:
     if not ends:
         return ""
+    if is_vague(ends):
+        nearest = min(ends, key=abs)
+        return (
+            "(very uncertain)" if ends[0] <= 0 <= ends[1] else f"(at least {signed(nearest, None)})"
+        )
     low, high = (_signed(end, _decimals(ends)) for end in ends)
     if ends[0] > 0:
         low, high = low.removeprefix("+"), high.removeprefix("+")

@@ -20,6 +20,7 @@ UNPRINTED = frozenset(
         "thinned_samples",
         "warning_topics",
         "doubts",
+        "doubt_reach",
         "server_only",
         "machine_state",
         "failed_tests",

@@ -26,7 +26,7 @@ _MOST_COLUMNS = 6
 _MARKS = {"no_change": " =", "inconclusive": " ?", "untested": " ~"}
 
 
-def render(comparison: Comparison, verbose: bool = False) -> str:
+def render(comparison: Comparison, verbose: bool = False, with_errors: bool = False) -> str:
     """Only with `verbose` does a comparison by host show each host's tables, and the gaps."""
     stages = comparison.stages
     gate = terminal.bold(figures.gate(comparison.gate)) if comparison.gate else []
@@ -58,6 +58,7 @@ def render(comparison: Comparison, verbose: bool = False) -> str:
             _averages(stage),
             _digest(rows),
             _rows(stage, rows),
+            _error_terms(rows) if with_errors else [],
             _notes([*stage.notes, *hidden]),
             warnings(new),
         ]
@@ -174,6 +175,18 @@ def _rows(stage: Stage, shown: Sequence[Row]) -> list[str]:
     # The shortest layout wins, and the earlier one wins a tie.
     layouts = (table(sections, whole), table(sections, compact), apart(whole), apart(compact))
     return min(layouts, key=len)
+
+
+def _error_terms(rows: Sequence[Row]) -> list[str]:
+    lines = []
+    for row in rows:
+        if row.log_error is not None and not row.detail:
+            largest_first = sorted(row.error_terms.items(), key=lambda term: -term[1])
+            terms = ", ".join(f"{name} {error:.1%}" for name, error in largest_first) or "none"
+            method = row.method.replace("_", " ")
+            line = f"{row_name(row)} ({method}): {row.log_error:.1%} from {terms}."
+            lines += terminal.wrap(line, indent="  ", hanging="    ")
+    return [*terminal.bold("Methods and standard errors"), *lines] if lines else []
 
 
 def _entry(entry: figures.Entry, unit_once: bool) -> list[Cell]:

@@ -8,11 +8,13 @@ of freedom. The difference between the sides never enters a variance. All values
 
 import math
 from collections.abc import Hashable, Mapping, Sequence
+from operator import mul
 from typing import NamedTuple, TypeAlias
 
 from patchcost.stats.effect import Effect, combined_degrees
 
 PRIOR_DEGREES = 20
+_BOOTS, _HOSTS = 2, 3  # Their places among the sources of variance.
 
 
 class Observation(NamedTuple):
@@ -22,6 +24,8 @@ class Observation(NamedTuple):
     # The prior variance of this run's value among other runs on the same boot.
     variance: float
     degrees: float = PRIOR_DEGREES
+    # The further variance that the run's own samples show.
+    scatter: float = 0.0
 
 
 class Drifted(NamedTuple):
@@ -31,12 +35,18 @@ class Drifted(NamedTuple):
     level: str
     # The fraction of the effect's variance that comes from the first side.
     before_share: float
+    # The effect's variance by its source: scatter, runs, boots and hosts.
+    variances: tuple[float, ...]
 
 
 class _Node(NamedTuple):
     value: float
-    variance: float
+    variances: tuple[float, ...]
     degrees: float
+
+    @property
+    def variance(self) -> float:
+        return sum(self.variances)
 
 
 # A node's place in the tree: (side, host, boot, run), or the first few of those.
@@ -54,19 +64,19 @@ def compare(
     one_boot = len({run.boot for side in sides for run in side}) == 1
     runs: _Tree = {
         (side, "" if one_boot else run.host, run.boot, position): _Node(
-            run.value, run.variance, run.degrees
+            run.value, (run.scatter, run.variance, 0.0, 0.0), run.degrees
         )
         for side in (0, 1)
         for position, run in enumerate(sides[side])
     }
     boots = _merge_siblings(runs)
-    hosts = _merge_siblings(boots if one_boot else _add_allowance(boots, boot_deviation))
+    hosts = _merge_siblings(boots if one_boot else _add_allowance(boots, _BOOTS, boot_deviation))
 
     host_names = [{path[1] for path in hosts if path[0] == side} for side in (0, 1)]
     if host_names[0] == host_names[1]:
         first, second, difference = _pair_hosts(hosts, sorted(map(str, host_names[0])))
     else:
-        merged = _merge_siblings(_add_allowance(hosts, host_deviation))
+        merged = _merge_siblings(_add_allowance(hosts, _HOSTS, host_deviation))
         first, second = merged[(0,)], merged[(1,)]
         difference = _difference(first, second)
 
@@ -81,15 +91,16 @@ def compare(
         Effect(difference.value, math.sqrt(difference.variance), difference.degrees),
         next(repeated_levels, "round"),
         first.variance / (first.variance + second.variance),
+        difference.variances,
     )
 
 
-def _add_allowance(tree: _Tree, deviation: float) -> _Tree:
+def _add_allowance(tree: _Tree, source: int, deviation: float) -> _Tree:
     """Adds a level's allowance to the variance that its nodes have from the levels below."""
     return {
         path: _Node(
             node.value,
-            node.variance + deviation**2,
+            (*node.variances[:source], deviation**2, *node.variances[source + 1 :]),
             combined_degrees((node.variance, node.degrees), (deviation**2, PRIOR_DEGREES)),
         )
         for path, node in tree.items()
@@ -106,20 +117,27 @@ def _merge_siblings(tree: _Tree) -> _Tree:
         weight = sum(1 / node.variance for node in nodes)
         mean = sum(node.value / node.variance for node in nodes) / weight
         squares += sum((node.value - mean) ** 2 / node.variance for node in nodes)
-        means[path] = _Node(mean, 1 / weight, min(node.degrees for node in nodes))
+        variances = _weighted(nodes, [(1 / node.variance / weight) ** 2 for node in nodes])
+        means[path] = _Node(mean, variances, min(node.degrees for node in nodes))
     repeats = len(tree) - len(families)
     scale = (PRIOR_DEGREES + squares) / (PRIOR_DEGREES + repeats)
     return {
-        path: _Node(node.value, node.variance * scale, node.degrees + repeats)
+        path: _Node(node.value, _weighted([node], [scale]), node.degrees + repeats)
         for path, node in means.items()
     }
+
+
+def _weighted(nodes: Sequence[_Node], weights: Sequence[float]) -> tuple[float, ...]:
+    """The weighted sum of the nodes' variances, source by source."""
+    sources = zip(*(node.variances for node in nodes), strict=True)
+    return tuple(sum(map(mul, variances, weights)) for variances in sources)
 
 
 def _difference(first: _Node, second: _Node) -> _Node:
     # Both sides' variances rest on the same prior and repeats, so their degrees do not add up.
     return _Node(
         second.value - first.value,
-        first.variance + second.variance,
+        _weighted([first, second], [1, 1]),
         min(first.degrees, second.degrees),
     )
 
@@ -136,7 +154,7 @@ def _pair_hosts(hosts: _Tree, names: Sequence[str]) -> tuple[_Node, _Node, _Node
                 for weight, name in zip(weights, names, strict=True)
             )
             / sum(weights),
-            sum(hosts[side, name].variance for name in names),
+            _weighted([hosts[side, name] for name in names], [1] * len(names)),
             difference.degrees,
         )
         for side in (0, 1)

@@ -10,16 +10,19 @@ from itertools import combinations
 
 from msgspec.structs import replace
 
-from patchcost.analysis import stages
+from patchcost.analysis import judge, stages
 from patchcost.errors import PatchcostError
 from patchcost.model import facts, sweep
-from patchcost.model.comparison import INDEX, Interval, Row, StageRuns, Verdict, row_name
+from patchcost.model.comparison import INDEX, Interval, Row, StageRuns, row_name
 from patchcost.model.doubts import DoubtKind, Topic, distinct, texts
 from patchcost.model.run import Key, Run
 from patchcost.model.sweep import ALL_OFF, SHIPPED, Breakdown, Measured, Part, SweepReport
 from patchcost.model.words import listed
+from patchcost.stats.effect import two_sided_p
 
 REST = "unexplained"
+# The rest's interval is built from 95% intervals, so its error is taken as a normal one.
+_ERRORS_PER_HALF_WIDTH, _NORMAL_DEGREES = 1.96, 1e6
 
 # Turning SMT off is meant to change the number of CPUs, so that is no reason for doubt.
 _OTHER_CPU_COUNT = Topic(DoubtKind.CONFOUNDED.value, facts.CPUS)
@@ -148,8 +151,9 @@ def _breakdown(rows: Mapping[Measured, Row]) -> Breakdown:
     others = tuple(by_name.pop(variant.name) for variant in rows if variant.apart)
     parts = list(by_name.values())
     if total:
-        parts = [_as_part_of(total, part) for part in parts]
-        rest = _rest(total, parts) if parts else None
+        by_variant = {variant.name: row for variant, row in rows.items()}
+        parts = [_as_part_of(total, part, by_variant[part.variant].is_void) for part in parts]
+        rest = _rest(total, parts, by_variant) if parts else None
         whole = _share(total.cost, total)
         total = replace(total, added=total.cost, added_interval=total.cost_interval, share=whole)
     first_row = next(iter(rows.values()))
@@ -167,15 +171,16 @@ def _breakdown(rows: Mapping[Measured, Row]) -> Breakdown:
     )
 
 
-def _as_part_of(total: Part, part: Part) -> Part:
+def _as_part_of(total: Part, part: Part, is_void: bool) -> Part:
     shipped = 1 + total.cost
     without = shipped / (1 + part.cost)
     added = shipped - without
     interval = _interval_around(added, [(shipped, part), (without, part), (added, total)])
-    return replace(part, added=added, added_interval=interval, share=_share(added, total))
+    share = None if is_void else _share(added, total)
+    return replace(part, added=added, added_interval=interval, share=share)
 
 
-def _rest(total: Part, parts: Sequence[Part]) -> Part:
+def _rest(total: Part, parts: Sequence[Part], rows: Mapping[str, Row]) -> Part:
     shipped = 1 + total.cost
     rest = total.cost - sum(part.added or 0.0 for part in parts)
     # The rest is the sum of the variants' times, less the shipped time for each but one, less 1.
@@ -183,9 +188,16 @@ def _rest(total: Part, parts: Sequence[Part]) -> Part:
     interval = _interval_around(
         rest, [*terms, ((len(parts) - 1) * shipped, total), (1 + rest, total)]
     )
-    verdict: Verdict = "untested"
+    p = None
     if interval:
-        verdict = "slower" if interval[0] > 0 else "faster" if interval[1] < 0 else "inconclusive"
+        error = (interval[1] - rest) / _ERRORS_PER_HALF_WIDTH
+        p = two_sided_p(rest, error, _NORMAL_DEGREES)
+    weights = [(total, shipped), *((part, -slope) for slope, part in terms)]
+    concerns = judge.inherited(
+        (judge.concerns_of(rows[part.variant]), weight) for part, weight in weights
+    )
+    # The rest is never called "no change": what it is within is no tolerance of the user's.
+    [(verdict, interval, _, _)] = judge.judge([judge.Claim(rest, interval, p, concerns)], 0.0)
     explained = {name for part in parts for name in part.mitigations}
     return Part(
         variant=REST,
@@ -195,7 +207,7 @@ def _rest(total: Part, parts: Sequence[Part]) -> Part:
         verdict=verdict,
         added=rest,
         added_interval=interval,
-        share=_share(rest, total),
+        share=None if any(rows[part.variant].is_void for part in parts) else _share(rest, total),
     )
 
 

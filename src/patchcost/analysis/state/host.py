@@ -23,8 +23,6 @@ _LEAST_FLOOR_DRIFT = 0.003
 # second.
 _DOUBTFUL_DEVIATIONS, _LASTING_DEVIATIONS = 2.0, 3.0
 _LEAST_LASTING_SHIFT = 0.03
-# Loads differ too much for a verdict when a fair share of a CPU would differ by this log ratio.
-_UNEQUAL_LOAD = 0.15
 
 
 class Host(NamedTuple):
@@ -34,8 +32,8 @@ class Host(NamedTuple):
     lasting_clock_shift: float
     # By control, the shifts that may be a patch or a neighbour. The intervals cover both.
     doubtful_shifts: Mapping[str, float]
-    # The sides' other runnable threads for each CPU, if they differed too much for a verdict.
-    unequal_loads: tuple[float, float] | None
+    # Each side's mean count of other runnable threads for each CPU.
+    loads: tuple[float, float]
 
 
 def compare(before: Iterable[Sampled], after: Iterable[Sampled]) -> Host:
@@ -58,8 +56,7 @@ def compare(before: Iterable[Sampled], after: Iterable[Sampled]) -> Host:
         elif abs(shift) > _DOUBTFUL_DEVIATIONS * drift or (is_clock and new_boot):
             doubtful[control] = shift
     old_load, new_load = (fmean(map(_load, side)) for side in sides)
-    unequal = abs(math.log1p(new_load) - math.log1p(old_load)) > _UNEQUAL_LOAD
-    return Host(lasting, doubtful, (old_load, new_load) if unequal else None)
+    return Host(lasting, doubtful, (old_load, new_load))
 
 
 def _by_run(side: Iterable[Sampled]) -> list[list[Sampled]]:

@@ -1,6 +1,6 @@
 """A measurement's samples beside the machine's readings, and how the first depend on the second."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -42,6 +42,11 @@ class Sampled(NamedTuple):
     log_times: Array
     # Each reading, on the scale where it adds to the log of a time.
     covariates: dict[str, Array]
+
+    def without(self, shifts: Mapping[str, float]) -> "Sampled":
+        """Takes these shifts out of the readings, so that their effect stays in the cost."""
+        shifted = {name: values - shifts.get(name, 0.0) for name, values in self.covariates.items()}
+        return self._replace(covariates=shifted)
 
     def corrected(self, slowness: Array) -> tuple[Run, Measurement]:
         """The result as it would have been had the machine been this much less slow."""

@@ -46,7 +46,7 @@ from patchcost.store.folder import Store
 )
 @options.report_file("file")
 @click.option("--title", metavar="TEXT", help="The heading of an SVG or PNG chart.")
-@options.verbose("With --by host, show each host's tests, and the gaps between hosts.")
+@options.verbose("Show each row's method and errors, and with --by host each host's tests.")
 @options.note
 @reading.date_order
 @reading.hints
@@ -128,7 +128,7 @@ def command(
     if file:
         formats.write_report(comparison, file, form, title=title, warn=output.warning)
     elif form == "text":
-        output.result(text.render(comparison, verbose))
+        output.result(text.render(comparison, verbose, with_errors=verbose))
     else:
         output.result(formats.render(comparison, form, title=title, warn=output.warning))
     if form == "csv":  # CSV is the only format with no place for warnings.

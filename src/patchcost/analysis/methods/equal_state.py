@@ -1,4 +1,8 @@
-"""Estimates each metric's cost from samples that are brought to the two sides' middle state."""
+"""The method `equal_state`: separate runs, whose samples are brought to the sides' middle state.
+
+Each sample has readings of the machine's state beside it. How the time depends on them is fitted
+from the variation inside runs (analysis/state/), so a cost between the sides cannot leak into it.
+"""
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
@@ -7,10 +11,11 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from patchcost.analysis import estimates
+from patchcost.analysis import drifting, estimates, judge, load
 from patchcost.analysis.allowances import AT_EQUAL_STATE, Allowance, allowance
 from patchcost.analysis.estimates import Estimate, Results
-from patchcost.analysis.state import host, learning
+from patchcost.analysis.judge import Concern
+from patchcost.analysis.state import host, learning, waiting
 from patchcost.analysis.state.host import Host
 from patchcost.analysis.state.samples import Sampled, dependence, percentiles, sampled
 from patchcost.model import facts, state
@@ -18,10 +23,10 @@ from patchcost.model.doubts import Doubt, DoubtKind
 from patchcost.model.run import Key, Run, by_key
 from patchcost.stats.covariates import Array
 
-# States that differ by less matter too little to refuse a verdict, however well they are separated.
+# States that differ by less matter too little to doubt a verdict, however well they are separated.
 _NOTABLE_GAP = 0.20
-# A busy sibling thread can double a time, and the interval must then reach that far.
-_UNEQUAL_ERROR = math.log(2) / 2
+# A busy sibling thread can double a time, so sides in wholly different states can differ that much.
+_MOST_BY_STATE = math.log(2)
 # A smaller doubtful shift of a control widens the intervals without a word.
 _NOTABLE_SHIFT, _NOTABLE_LASTING_SHIFT = 0.05, 0.02
 
@@ -34,9 +39,8 @@ _Sides: TypeAlias = tuple[list[Sampled], list[Sampled]]
 class Adjusted(NamedTuple):
     # Only the metrics that could be adjusted have an estimate here.
     estimates: dict[Key, Estimate]
-    # Their samples at the same state, and those of them whose sides' states barely overlap.
-    pairs: dict[Key, tuple[Results, Results]]
-    unequal: set[Key]
+    # Their samples at the same state.
+    samples: dict[Key, tuple[Results, Results]]
     doubts: list[Doubt]
     notes: list[str]
 
@@ -44,9 +48,9 @@ class Adjusted(NamedTuple):
 class _Equalised(NamedTuple):
     before: Results
     after: Results
-    # The deviation that the adjustment adds to the log of the ratio.
-    error: float
-    unequal: bool
+    # The errors that the adjustment adds to the log of the ratio.
+    terms: dict[str, float]
+    concerns: list[Concern]
 
 
 def compare(pairs: Mapping[Key, tuple[Results, Results]], earlier: Sequence[Run]) -> Adjusted:
@@ -55,7 +59,7 @@ def compare(pairs: Mapping[Key, tuple[Results, Results]], earlier: Sequence[Run]
     names = {name for by_host in metrics.values() for name in by_host}
     hosts = {name: host.compare(*_all_metrics(metrics, name)) for name in sorted(names)}
     history = by_key(earlier if len(hosts) == 1 else ())
-    adjusted, learnt_from = Adjusted({}, {}, set(), [], []), 0
+    adjusted, learnt_from = Adjusted({}, {}, [], []), 0
     for key, by_host in metrics.items():
         model = pairs[key][0][0][1]
         alike = (
@@ -65,15 +69,17 @@ def compare(pairs: Mapping[Key, tuple[Results, Results]], earlier: Sequence[Run]
         parts = [_equalise(*sides, hosts[name]) for name, sides in by_host.items()]
         before = [result for part in parts for result in part.before]
         after = [result for part in parts for result in part.after]
-        error = fmean(part.error for part in parts)
+        terms = {name: fmean(part.terms[name] for part in parts) for name in parts[0].terms}
         assumed = _assumed(AT_EQUAL_STATE[model.drift], [*before, *after])
         if (allowed := learning.learnt(assumed, past)) != assumed:
             learnt_from = max(learnt_from, len(past))
-        estimate = estimates.separate_runs(before, after, allowed, "median", bias=error)
-        adjusted.estimates[key] = estimate._replace(unadjusted_ratio=_ratio_of_medians(*pairs[key]))
-        adjusted.pairs[key] = before, after
-        if any(part.unequal for part in parts):
-            adjusted.unequal.add(key)
+        estimate = drifting.estimate("equal_state", before, after, allowed, "median")
+        adjusted.estimates[key] = estimate._replace(
+            errors=estimate.errors and estimate.errors.plus(terms),
+            concerns=judge.inherited((part.concerns, 1 / len(parts)) for part in parts),
+            unadjusted_ratio=_ratio_of_medians(*pairs[key]),
+        )
+        adjusted.samples[key] = before, after
     if learnt_from:
         adjusted.notes.append(f"The usual drift was learnt from {learnt_from} earlier runs.")
     for name, machine in hosts.items():
@@ -109,13 +115,13 @@ def _all_metrics(metrics: Mapping[Key, Mapping[str, _Sides]], name: str) -> Iter
 
 
 def _equalise(before: Sequence[Sampled], after: Sequence[Sampled], machine: Host) -> _Equalised:
-    lasting = machine.lasting_clock_shift
-    after = [
-        run._replace(
-            covariates=run.covariates | {state.CLOCK: run.covariates[state.CLOCK] - lasting}
-        )
-        for run in after
-    ]
+    # Two shifts of the readings are part of the cost, so they are taken out before the fit.
+    own_waiting, own_waiting_error = waiting.own_rise(before, after, machine.loads)
+    lasting = {state.CLOCK: machine.lasting_clock_shift, state.WAITED: own_waiting}
+    # How far a much higher load slows the work is not fitted, but bounded below.
+    if load.are_unequal(*machine.loads):
+        lasting[state.LOAD] = _mean_load(after) - _mean_load(before)
+    after = [run.without(lasting) for run in after]
     fit = dependence([*before, *after])
     sides = np.concatenate(fit.readings[: len(before)]), np.concatenate(fit.readings[len(before) :])
     old, new = (float(np.median(readings @ fit.slopes)) for readings in sides)
@@ -128,34 +134,38 @@ def _equalise(before: Sequence[Sampled], after: Sequence[Sampled], machine: Host
     shifts = machine.doubtful_shifts.items()
     doubtful = sum(abs(fit.mean_slopes[name] * shift) for name, shift in shifts)
     # An interval is about two errors wide on each side, so half of a shift as an error covers it.
-    error = math.hypot(
-        math.sqrt(gap @ fit.covariance @ gap),
-        AT_EQUAL_STATE[before[0].measurement.drift].per_adjustment * float(gap @ fit.slopes),
-        doubtful / 2,
-    )
-    # Runs that each stayed in one state show no slope, so the wide control is also judged by
-    # itself.
+    per_adjustment = AT_EQUAL_STATE[before[0].measurement.drift].per_adjustment
+    terms = {
+        "fit of the adjustment": math.sqrt(gap @ fit.covariance @ gap),
+        "size of the adjustment": per_adjustment * abs(float(gap @ fit.slopes)),
+        "shift of the controls": doubtful / 2,
+        "the work's own waiting": own_waiting_error,
+    }
+
+    slowdowns = []
+    # Runs that each stayed in one state show no slope, so the wide control is also judged alone.
     wide = list(fit.mean_slopes).index(state.WIDE)
-    unequal = _are_apart(*(readings @ fit.slopes for readings in sides)) or _are_apart(
-        *(readings[:, wide] for readings in sides)
-    )
-    if unequal:
-        error = max(error, _UNEQUAL_ERROR)
-    if machine.unequal_loads and allowance(before[0].measurement.drift).feels_load:
-        # Other programs can slow a test by any factor, so no cost is large enough for a verdict.
-        first, second = (
-            fmean(np.median(run.log_times) for run in side) for side in (before, after)
-        )
-        seen = second - first
-        unequal, error = True, max(error, _UNEQUAL_ERROR, abs(seen), abs(seen - (new - old)))
-    return _Equalised(results[: len(before)], results[len(before) :], error, unequal)
+    for states in ([side @ fit.slopes for side in sides], [side[:, wide] for side in sides]):
+        if direction := _apart(*states):
+            slowdowns.append(direction * _MOST_BY_STATE)
+    if load.are_unequal(*machine.loads) and allowance(before[0].measurement.drift).feels_load:
+        slowdowns.append(load.most_slowdown(*machine.loads))
+    concerns = [load.bound(slowdown, adjustment=new - old) for slowdown in slowdowns]
+    return _Equalised(results[: len(before)], results[len(before) :], terms, concerns)
 
 
-def _are_apart(first: Array, second: Array) -> bool:
+def _mean_load(side: Sequence[Sampled]) -> float:
+    return float(np.concatenate([run.covariates.get(state.LOAD, [0.0]) for run in side]).mean())
+
+
+def _apart(first: Array, second: Array) -> int:
+    """1 if the second side's states are all but wholly slower, -1 if faster, and otherwise 0."""
     (low, old, high), (later_low, new, later_high) = (
         percentiles(side, 10, 50, 90).tolist() for side in (first, second)
     )
-    return bool(abs(new - old) > _NOTABLE_GAP and (high < later_low or later_high < low))
+    if abs(new - old) <= _NOTABLE_GAP:
+        return 0
+    return 1 if high < later_low else -1 if later_high < low else 0
 
 
 def _ratio_of_medians(before: Results, after: Results) -> float:
@@ -168,11 +178,13 @@ def _ratio_of_medians(before: Results, after: Results) -> float:
 
 def _doubts(name: str, machine: Host, is_one_of_many: bool) -> Iterator[Doubt]:
     where = f" on {name}" if is_one_of_many else ""
-    if loads := machine.unequal_loads:
+    if load.are_unequal(*machine.loads):
+        old, new = machine.loads
         yield Doubt(
             DoubtKind.UNEQUAL_CONDITIONS,
-            f"Other programs{where} wanted {loads[0]:.0%} of each CPU before and {loads[1]:.0%} "
-            "after, so the tests that they can slow are inconclusive. Measure at an equal load.",
+            f"The load was not equal{where}: on average, {old:.1f} other threads wanted each CPU "
+            f"before, and {new:.1f} after. The intervals include all that this could explain. To "
+            "narrow them, measure at an equal load.",
             name,
         )
     if abs(shift := machine.lasting_clock_shift) > _NOTABLE_LASTING_SHIFT:

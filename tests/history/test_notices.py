@@ -1,5 +1,6 @@
 from datetime import UTC, datetime, timedelta
 
+import pytest
 from msgspec.structs import replace
 
 import patchcost
@@ -54,3 +55,58 @@ def test_a_host_that_stops_reporting_is_named(cli, store):
     assert said.startswith("beta has not reported since") and "alpha" not in said
     assert cli("watch", "--alert", "--expect-every", "24h").stdout == ""
     assert "no period" in cli.error("watch", "--expect-every", "often")
+
+
+@pytest.mark.parametrize(
+    ("header", "bad", "reason"),
+    [
+        ("test,value,unit,better", "copy,0,MB/s,higher", "not above zero"),
+        ("test,value,unit,better", "copy,-1,MB/s,higher", "not above zero"),
+        ("test,value,unit,better", "copy,NaN,MB/s,higher", "not above zero"),
+        ("test,value,unit,better", "copy,,MB/s,higher", "missing"),
+        ("test,value,unit,better", "copy,100,ops/s,higher", "the unit is ops/s where it was MB/s"),
+        ("test,value,unit,better", "copy,100,,higher", "the unit is missing"),
+        ("test,value,unit", "copy,100,", "the unit is missing"),
+        ("test,value,unit", "copy,100,ms", "the unit is ms"),
+        ("test,value,unit", "novel,failed,ms", "the run failed"),
+        ("copy (MB/s)", "0", "not above zero"),
+        ("copy (MB/s)", "", "missing"),
+    ],
+)
+def test_each_new_row_that_cannot_be_used_is_news(cli, tmp_path, header, bad, reason):
+    good = ["copy", "100", "MB/s", "higher"][: header.count(",") + 1] if "," in header else ["100"]
+    history = [f"{day(number):%Y-%m-%d},{','.join(good)}" for number in range(10)]
+
+    def alert(status):
+        path = table(tmp_path, history, header=f"time,{header}")
+        return " ".join(cli("watch", "--alert", path, status=status).stdout.split())
+
+    assert alert(0) == ""
+    for number in (10, 11):
+        history.insert(0, f"{day(number):%Y-%m-%d},{bad}")
+        assert reason in alert(1)
+        assert alert(0) == ""
+    assert reason in patchcost.watch(tmp_path / "history.csv").headline
+
+
+@pytest.mark.parametrize("value", ["0", "timeout"])
+def test_a_bad_row_between_two_alerts_is_news_although_the_test_recovered(cli, tmp_path, value):
+    history = rows(ratio=1)
+    cli("watch", "--alert", table(tmp_path, history))
+    for number, cell in ((60, value), (61, 100)):
+        history.append(f"{day(number):%Y-%m-%d},syscall,{cell},ns,lower,alpha,new")
+    path = table(tmp_path, history, rows("pipe", ratio=1))
+    assert cli("watch", "--alert", "--test", "pipe", path).stdout == ""
+    assert "dated 2026-03-02" in cli("watch", "--alert", path, status=1).stdout
+    assert cli("watch", "--alert", path).stdout == ""
+    assert patchcost.watch(path).notices == ()
+
+
+def test_a_stored_run_that_cannot_be_used_is_news_once(cli, store):
+    stored(store, 0)
+    cli("watch", "--alert")
+    (store.folder / "runs" / "cut.json").write_text("{")
+    assert "cut.json" in cli("watch", "--alert", status=1).stdout
+    store.save(replace(runs.suite("daily"), time=datetime.now(UTC) + timedelta(days=400)))
+    assert "future" in cli("watch", "--alert", status=1).stdout
+    assert cli("watch", "--alert").stdout == ""

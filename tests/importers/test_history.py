@@ -168,3 +168,52 @@ def test_a_point_that_may_separate_thousands_makes_no_false_shift():
         read(text)
     results, _ = read(text, decimal="comma")
     assert [each.measurements[0].samples for each in results] == [(980,), (1020,)]
+
+
+def subjects(text, **hints):
+    return {
+        (each.test, each.metric, *each.parameters.items(), each.unit, each.better)
+        for result in read(text, **hints)[0]
+        for each in result.measurements
+    }
+
+
+def test_columns_have_the_roles_that_they_have_in_a_comparison():
+    text = "date,game,resolution,fps,load time (s)\n2026-01-01,Doom,4K,90,3\n2026-01-01,Myst,4K,60,"
+    assert subjects(text) == {
+        ("Doom", "value", ("resolution", "4K"), "fps", "higher"),
+        ("Doom", "load time", ("resolution", "4K"), "s", "lower"),
+        ("Myst", "value", ("resolution", "4K"), "fps", "higher"),
+    }
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "value,starttime,VM_id\n5,2026-03-14 15:30:00.000,0",
+        "release,value,Zeitpunkt\n6.1.10,5,14.03.2026 15:30",
+        "value,created_at\n5,1773502200",
+        "Host,alpha,\nwann,value,build\nMar 14 2026 15:30,5,77",
+        "time,value,date\n45000,5,2026-03-14 15:30",
+    ],
+)
+def test_a_column_of_dates_is_known_by_its_cells(text):
+    [result], _ = read(text, better={"": "higher"})
+    assert result.time == datetime(2026, 3, 14, 15, 30, tzinfo=UTC)
+    assert {each.test: each.value for each in result.measurements}["value"] == 5
+
+
+def test_column_names_any_role():
+    text = "built,t,what,where,speed,junk\n2020-01-01,1773502200,x,n1,5,9"
+    roles = {"t": "time", "what": "test", "4": "host", "junk": "ignore"}
+    [result], _ = read(text, columns=roles, better={"": "higher"})
+    assert (result.time.year, result.environment) == (2026, {"built": "2020-01-01", "host": "n1"})
+    assert [(each.test, each.metric) for each in result.measurements] == [("x", "speed")]
+    with pytest.raises(PatchcostError, match="Did you mean built"):
+        read(text, columns={"bilt": "time"})
+
+
+def test_a_machine_that_is_new_in_every_row_is_no_host():
+    rows = "".join(f"2026-01-{number:02},5,{number}\n" for number in range(1, 21))
+    results, _ = read(f"date,build (s),VM_id\n{rows}")
+    assert results[0].environment == {"vm_id": "1"}

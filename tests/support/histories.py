@@ -37,3 +37,14 @@ def stored(store, number, label="daily", **values):
     run = replace(runs.suite(label, seed=number, **values), time=day(number))
     store.save(run)
     return run
+
+
+def levels(folder, lengths, values, noise=0.01, seed=0):
+    """A table of one test, which stays at each of the values for that many days."""
+    chance = random.Random(seed)
+    daily = [value for length, value in zip(lengths, values, strict=True) for _ in range(length)]
+    lines = [
+        f"{day(number):%Y-%m-%d},build,{value * chance.gauss(1, noise):.4f},s"
+        for number, value in enumerate(daily)
+    ]
+    return table(folder, lines, header="time,test,value,unit")

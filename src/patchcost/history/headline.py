@@ -15,19 +15,25 @@ def headline(
     groups: Sequence[Group],
     series: Sequence[Series],
     notices: Sequence[Notice] = (),
+    hidden_below: float = 0,
 ) -> str:
-    """Notices come first, since they call for action whatever the speed did."""
+    """Notices come first, since they call for action whatever the speed did.
+
+    If shifts were too small to be shown, `hidden_below` is the cost that they did not reach.
+    """
     sentences = [notice.text for notice in notices[-MOST_NOTICES:]]
     if (further := len(notices) - MOST_NOTICES) > 0:
         sentences.append(f"There are {further} more such notices.")
-    return " ".join([*sentences, _latest(shifts, groups, series) if shifts else _steady(series)])
+    speed = _latest(shifts, groups, series) if shifts else _steady(series, hidden_below)
+    return " ".join([*sentences, speed])
 
 
-def _steady(series: Sequence[Series]) -> str:
+def _steady(series: Sequence[Series], hidden_below: float) -> str:
     if all(len(test.values) < LEAST_SERIES for test in series):
         return f"Too few runs to tell: a test needs at least {LEAST_SERIES} on one host."
     runs = len({(test.subject.host, at.time) for test in series for at in test.occasions})
-    return f"No lasting shift in {runs:,} runs."
+    size = f" of {100 * hidden_below:g}% or more" if hidden_below else ""
+    return f"No lasting shift{size} in {runs:,} runs."
 
 
 def _latest(shifts: Sequence[Shift], groups: Sequence[Group], series: Sequence[Series]) -> str:
@@ -39,7 +45,7 @@ def _latest(shifts: Sequence[Shift], groups: Sequence[Group], series: Sequence[S
     way = "slower" if worst.cost > 0 else "faster"
     when = f"became {way} on {group.time:%Y-%m-%d}"
     if worst.shape == "drift":
-        when = "became steadily {} from {:%Y-%m-%d} to {:%Y-%m-%d}".format(
+        when = "became gradually {} from {:%Y-%m-%d} to {:%Y-%m-%d}".format(
             way, *worst.time_interval
         )
     sentence = (

@@ -24,9 +24,9 @@ _RUNS_BEFORE_EARLY = 50
 def shifts(
     series: Series, logs: Values, steps: Sequence[Found], suspects: Sequence[int]
 ) -> Iterator[tuple[int, Shift]]:
-    """Each shift with its position. Steps that only approximate a drift give way to it."""
+    """Each shift with its position. A drift replaces the steps that it explains better."""
     ends = [0, *(change.position for change in steps), len(logs)]
-    # A step on the day of a change is real, whatever else would fit.
+    # A step on the day when a fact changed is never replaced by a drift.
     firm = [0, *(at for at in ends[1:-1] if at in suspects), len(logs)]
     replaced: set[int] = set()
     drifts = []
@@ -93,7 +93,7 @@ def _early(
         if len(before) < LEAST_RUNS or len(after) >= LEAST_RUNS:
             continue
         level = step.median(before)
-        # The 90th percentile, so that a level that the series often visits is no news.
+        # The deviation comes from the 90th percentile, so a level that is often visited is no news.
         deviation = float(np.quantile(np.abs(before - level), 0.9)) / 1.64
         deviation = max(deviation, allowance(series.drift).run if series.drift else 0.0)
         error = deviation * math.sqrt(1 / len(before) + 1 / len(after))

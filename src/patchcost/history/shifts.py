@@ -12,17 +12,17 @@ import numpy as np
 from msgspec.structs import asdict, replace
 
 from patchcost.errors import PatchcostError
-from patchcost.history import shapes
+from patchcost.history import shapes, small
 from patchcost.history.headline import headline
 from patchcost.model import facts, history
 from patchcost.model.comparison import as_cost
-from patchcost.model.history import BadRun, Group, Notice, Series, Shift, Watch, identity
+from patchcost.model.history import BadRun, Group, Notice, Series, Shift, Watch
 from patchcost.model.words import listed
 from patchcost.stats import segments
 from patchcost.stats.segments import ALPHA, LEAST_RUNS, LEAST_SERIES, Found
 from patchcost.stats.step import Values
 
-# A date that is in doubt may be this many runs further off than its interval says.
+# An uncertain date is given this many more runs on each side when shifts are grouped.
 _SLACK_RUNS = 2
 _LEAST_SHARING = 3
 
@@ -61,10 +61,11 @@ def analyse(
     places = _grouped(_believed(candidates, len(judged)), series)
     shared = _shared_dates(places, series)
 
-    # A group's key is its number, or else what its members have in common.
+    # The key of a group of steps is its number. Other shapes are grouped by `_shape_key`.
     members: dict[Hashable, list[Shift]] = {}
     controls: dict[Hashable, float] = {}
     bad_runs: list[BadRun] = []
+    small_shifts = 0
     for number, track in enumerate(tracks):
         groups: dict[int, Hashable] = dict(places.get(number, {}))
         joined = _joinable(track.series, shared, groups)
@@ -72,25 +73,22 @@ def analyse(
         steps = segments.settle(
             track.logs, sorted(groups), track.suspects, move=False, known=joined
         )
-        for position, shift in shapes.shifts(track.series, track.logs, steps, track.suspects):
-            low, high = shift.cost_interval
-            key = groups[position] if shift.shape == "step" else _shape_key(shift)
-            if low * high > 0 and track.series.kind == "control":
-                controls[key] = shift.cost
-            elif low * high > 0 and abs(shift.cost) >= least_cost:
-                members.setdefault(key, []).append(shift)
-        if track.series.kind != "control":
-            bad_runs += _bad_runs(track, [change.position for change in steps], least_cost)
-    # The runs of a drift or an early shift stand out from their level, but are no bad runs.
-    since = {
-        identity(shift): shift.time
-        for together in members.values()
-        for shift in together
-        if shift.shape != "step"
-    }
-    bad_runs = [
-        run for run in bad_runs if identity(run) not in since or run.time < since[identity(run)]
-    ]
+        keyed = [
+            (groups[position] if shift.shape == "step" else _shape_key(shift), shift)
+            for position, shift in shapes.shifts(track.series, track.logs, steps, track.suspects)
+            if shift.cost_interval[0] * shift.cost_interval[1] > 0
+        ]
+        if track.series.kind == "control":
+            controls |= {key: shift.cost for key, shift in keyed}
+            continue
+        large, hidden = _large_enough(keyed, least_cost)
+        small_shifts += hidden
+        for key, shift in large:
+            members.setdefault(key, []).append(shift)
+        # The runs of a drift or an early shift stand out from their level, but are no bad runs.
+        since = [shift.time for _, shift in keyed if shift.shape != "step"]
+        far = _bad_runs(track, [change.position for change in steps], least_cost)
+        bad_runs += (run for run in far if not since or run.time < since[-1])
 
     shifts: list[Shift] = []
     all_groups: list[Group] = []
@@ -100,14 +98,35 @@ def analyse(
         all_groups.append(_group(together, controls.get(key)))
     shown = tuple(test for test in series if test.kind != "control")
     return Watch(
-        headline=headline(shifts, all_groups, shown, notices),
+        headline=headline(shifts, all_groups, shown, notices, least_cost if small_shifts else 0),
         shifts=tuple(shifts),
         groups=tuple(all_groups),
         bad_runs=tuple(sorted(bad_runs, key=lambda run: (run.time, run.host, -abs(run.cost)))),
         series=shown,
         warnings=(*warnings, *_too_short(shown)),
         notices=tuple(notices),
+        min_cost=least_cost,
+        small_shifts=small_shifts,
     )
+
+
+def _large_enough(
+    keyed: Sequence[tuple[Hashable, Shift]], least_cost: float
+) -> tuple[list[tuple[Hashable, Shift]], int]:
+    """The shifts of one series that matter, alone or added up, and the number of the others."""
+    large: list[tuple[Hashable, Shift]] = []
+    pending: list[Shift] = []
+    hidden = len(keyed)
+    for key, shift in keyed:
+        pending.append(shift)
+        if abs(shift.cost) >= least_cost:
+            large.append((key, shift))
+            hidden, pending = hidden - 1, []
+        elif total := small.added_up(pending, least_cost):
+            drift, count = total
+            large.append(((drift.shape, key), drift))
+            hidden, pending = hidden - count, []
+    return large, hidden
 
 
 def _suspects(series: Series) -> list[int]:
@@ -125,9 +144,10 @@ def _candidate(track: int, series: Series, change: Found) -> _Candidate:
 
 
 def _believed(candidates: Sequence[_Candidate], tests: int) -> list[_Candidate]:
-    """Benjamini-Hochberg over all the series, where only steps of the same time back each other.
+    """The steps that pass the Benjamini-Hochberg test over all the series.
 
-    Otherwise last year's patch, which moved every test, would lower the bar for ever.
+    Only steps of about the same time are tested together. Otherwise last year's patch, which moved
+    every test, would lower the bar for ever.
     """
     ranked = sorted(candidates, key=lambda step: step.change.p)
     starts, ends, ps = np.array([(c.start, c.end, c.change.p) for c in ranked]).reshape(-1, 3).T
@@ -187,7 +207,7 @@ def _shared_dates(
 def _joinable(
     series: Series, shared: Mapping[str, Mapping[datetime, int]], own: Mapping[int, Hashable]
 ) -> dict[int, int]:
-    """Where other tests have shifted, a series is tried too. That needs less evidence."""
+    """The positions in this series at which other tests of its host shifted, with their groups."""
     joined: dict[int, int] = {}
     for date, group in shared.get(series.subject.host, {}).items():
         at = bisect_left(series.occasions, date, key=lambda occasion: occasion.time)
@@ -200,7 +220,7 @@ def _joinable(
 
 
 def _shape_key(shift: Shift) -> Hashable:
-    """A host's drifts that are still going on, or its early shifts of one date, are one group."""
+    """A host's drifts that end on one date form a group, and so do its early shifts of a date."""
     return shift.shape, shift.host, shift.time_interval[1]
 
 

@@ -118,6 +118,9 @@ class Watch(Struct, frozen=True, kw_only=True):
     series: tuple[Series, ...]
     warnings: tuple[str, ...] = ()
     notices: tuple[Notice, ...] = ()
+    # Shifts that cost less than `min_cost`, even together, are only counted.
+    min_cost: float = 0.0
+    small_shifts: int = 0
 
 
 def identity(subject: Subject) -> str:

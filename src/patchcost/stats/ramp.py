@@ -46,7 +46,7 @@ def find(values: Values) -> Ramp | None:
     start, end = _ends(clipped)
     if end - start < _LEAST_RAMP:
         return None
-    # A steady rise flattens on the log scale, which can look like an end.
+    # A steady rise flattens on the log scale, so a ramp may seem to end while it still goes on.
     rest = np.array_split(clipped[end:], 2)
     if 2 <= count - end <= (end - start) / 2:
         goes_on = (rest[1].mean() - rest[0].mean()) * (smooth[end] - smooth[start]) > 0

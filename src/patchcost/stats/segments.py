@@ -1,8 +1,8 @@
 """Finds all the lasting steps of a series, and tells them from single bad runs.
 
-Cheap sums propose too many steps, and `step.measure` then takes the weakest away until all the
-rest hold. A step's p allows for every date that was tried and for a look after every run, so 0.05
-means roughly one false alarm in twenty years of daily runs. docs/watching.md has the method.
+A quick search proposes too many steps, and the weakest are then dropped until all the rest have
+enough evidence. A step's p allows for every date that was tried and for a look after every run, so
+0.05 means about one false alarm in twenty years of daily runs. docs/watching.md has the method.
 """
 
 import math
@@ -11,7 +11,9 @@ from collections.abc import Callable, Collection, Sequence
 from functools import cache
 from typing import NamedTuple
 
+from itertools import pairwise
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from patchcost.stats import step
 from patchcost.stats.step import Step, Values
@@ -32,6 +34,7 @@ _LEAST_SUSPECTS = 6
 _SHORT_WINDOW = 50
 _PROPOSING_Z = 3.2
 _WANDERING_DEVIATIONS = 3.0
+_LEAP_DEVIATIONS = 4.0
 _BAD_DEVIATIONS = 6.0
 _MAD_TO_DEVIATION = 1.4826
 
@@ -181,8 +184,8 @@ def _least_scale(values: Values) -> float:
 def _propose(values: Values) -> list[int]:
     """Splits each stretch where it stands out most against the scatter of neighbouring runs."""
     clipped = _clip_outliers(values)
-    positions: list[int] = []
-    stretches = [(0, len(values))]
+    positions = _leaps(values)
+    stretches = list(pairwise([0, *positions, len(values)]))
     while stretches:
         start, end = stretches.pop()
         if cuts := [start + cut for cut in _best_cuts(clipped[start:end])]:
@@ -191,11 +194,32 @@ def _propose(values: Values) -> list[int]:
     return sorted(positions)
 
 
+def _leaps(values: Values) -> list[int]:
+    """Returns the positions at which a wide gap parts the few runs before from the few after.
+
+    `_best_cuts` takes such leaps for noise if a stretch has several, as when a cost comes and goes.
+    """
+    windows = sliding_window_view(values, LEAST_RUNS)
+    lows, highs = windows.min(axis=1), windows.max(axis=1)
+    gaps = np.maximum(
+        lows[LEAST_RUNS:] - highs[:-LEAST_RUNS], lows[:-LEAST_RUNS] - highs[LEAST_RUNS:]
+    )
+    # A run that lies halfway up a leap would give it two positions, so the first is kept.
+    wide = np.flatnonzero(gaps > _LEAP_DEVIATIONS * _deviation(values))
+    apart = np.diff(wide, prepend=-LEAST_RUNS) >= LEAST_RUNS
+    return [LEAST_RUNS + int(at) for at in wide[apart]]
+
+
+def _deviation(values: Values) -> float:
+    """Returns the noise, from the differences of neighbouring runs. Steps barely affect those."""
+    typical = step.median(np.abs(np.diff(values)))
+    return max(typical * _MAD_TO_DEVIATION / math.sqrt(2), _least_scale(values))
+
+
 def _clip_outliers(values: Values) -> Values:
     """Pulls one or two far-out runs in a row towards the median of their neighbours."""
     running_median = step.running_median(values)
-    deviation = step.median(np.abs(np.diff(values))) * _MAD_TO_DEVIATION / 2**0.5
-    reach = _WANDERING_DEVIATIONS * max(deviation, _least_scale(values))
+    reach = _WANDERING_DEVIATIONS * _deviation(values)
     clipped: Values = np.clip(values, running_median - reach, running_median + reach)
     return clipped
 

@@ -82,7 +82,7 @@ def measure(values: Values, position: int, least_scale: float) -> Step:
         part * variance_inflation(memory, size) for part, size in zip(variances, sizes, strict=True)
     )
 
-    # Skewed noise easily fakes a short segment in the direction of its long tail.
+    # A few runs from the long tail of skewed noise look like a step, so that way needs more.
     late = 2 * position > count
     longer = residuals[:position] if late else residuals[position:]
     reach = _upward_skew(longer if (after > before) == late else -longer)
@@ -108,8 +108,8 @@ def gap_evidence(values: Values, position: int, least_scale: float) -> float:
     """Returns the evidence of a clear gap between the sides, on the scale of a normal deviate.
 
     A likelihood ratio grows only with the log of a step, so in a short series it misses even a huge
-    one. This sets the gap against the wider side's scatter, as for two single runs. It takes no
-    credit for their number, and so holds whatever their memory.
+    one. This compares the gap with the noisier side's scatter, as if each side were a single run.
+    It therefore holds however alike neighbouring runs are.
     """
     before, after = values[:position], values[position:]
     gap = float(max(after.min() - before.max(), before.min() - after.max()))

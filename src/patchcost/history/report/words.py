@@ -14,7 +14,7 @@ def date(moment: datetime) -> str:
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
 def members(watch: Watch) -> dict[int, list[Shift]]:
@@ -32,7 +32,7 @@ def notes(group: Group, shifts: list[Shift]) -> list[str]:
     earliest, latest = group.time_interval
     sentences = [] if group.changes else ["No recorded fact changed."]
     if shifts[0].shape == "drift":
-        sentences.append(f"This is a steady drift, from {date(earliest)} to {date(latest)}.")
+        sentences.append(f"This came gradually, from {date(earliest)} to {date(latest)}.")
     elif shifts[0].shape == "early":
         sentences.append("It is too soon to tell whether this lasts.")
     elif date(earliest) != date(latest):
@@ -72,7 +72,12 @@ def scope(watch: Watch) -> str:
     tests = {(series.subject.test, history.name(series.subject)) for series in watch.series}
     where = f" on {counted(len(hosts), 'host')}" if len(hosts) > 1 else ""
     floors = any(series.summary == "floor" for series in watch.series)
-    return (
+    sentences = [
         f"Watched {counted(len(tests), 'test')}{where}, from {first:%Y-%m-%d} to {last:%Y-%m-%d}."
-        + (" Unsteady CPU-bound tests go by their fastest rounds (the floor)." if floors else "")
-    )
+    ]
+    if floors:
+        sentences.append("Unsteady CPU-bound tests go by their fastest rounds (the floor).")
+    if watch.small_shifts:
+        small = f"{counted(watch.small_shifts, 'shift')} of under {100 * watch.min_cost:g}%"
+        sentences.append(f"Left out {small}, which --min-cost 0 lists.")
+    return " ".join(sentences)

@@ -136,6 +136,8 @@ def _settle(every: Sequence[Column]) -> None:
             column.role = "ignored"
         elif _HOST_ID.fullmatch(name) and recurs and not _of(every, "host"):
             column.role = "host"
+            kind = column.header.text[: -len("_id")]  # A host reads better as "VM 2" than as "2".
+            column.cells = [f"{kind} {cell}" if cell.isdigit() else cell for cell in column.cells]
         elif role == "parameter" or (role == "test" and column is not tests[0]):
             column.role = "parameter" if recurs and name not in _FACTS else "fact"
         elif role == "value":

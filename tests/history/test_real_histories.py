@@ -25,7 +25,7 @@ def test_a_long_history_is_summed_up_on_one_screen(cli, tmp_path):
 
 
 def test_a_steady_machine_of_azure_is_read_as_published_and_raises_no_alert(cli):
-    path = SHARED("histories/azure/sysbench-cpu_long.csv")
+    path = tools.shared("histories/azure/sysbench-cpu_long.csv")
     said = cli("watch", "--alert", "--better", "higher", "--format", "json", path).stdout
     watch = json.loads(said)
     assert watch["shifts"] == [] and watch["small_shifts"] > 50
@@ -33,12 +33,9 @@ def test_a_steady_machine_of_azure_is_read_as_published_and_raises_no_alert(cli)
 
 
 def test_the_noted_changes_of_tigerbeetle_are_found(tmp_path):
-    values = json.loads(SHARED("histories/tigerbeetle.json").read_text())
+    values = json.loads(tools.shared("histories/tigerbeetle.json").read_text())
     lines = [f"{day(at):%Y-%m-%d},load,{value},ops/s" for at, value in enumerate(values)]
     watch = patchcost.watch(table(tmp_path, lines, header="time,test,value,unit"))
-    print(
-        [(s.time - day(0)).days for s in watch.shifts],
-        [(s.time - day(0)).days for s in watch.bad_runs],
-    )
+    # Its authors note changes at 10, 16, 71 and 97. The first is a single bad run.
     assert day(10) in [run.time for run in watch.bad_runs]
     assert {day(15), day(71), day(95)} <= {shift.time for shift in watch.shifts}

@@ -29,7 +29,7 @@ def test_a_steady_rise_is_one_drift_with_its_size_and_dates(tmp_path, days, nois
 def test_a_drift_alerts_once_although_it_goes_on(cli, tmp_path):
     history = ramp(0, 60, 0.01)
     said = cli("watch", "--alert", table(tmp_path, history[:40]), status=1).stdout
-    assert "became steadily slower from 2026-01-01" in " ".join(said.split())
+    assert "became gradually slower from 2026-01-01" in " ".join(said.split())
     assert cli("watch", "--alert", table(tmp_path, history)).stdout == ""
 
 

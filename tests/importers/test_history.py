@@ -181,9 +181,9 @@ def subjects(text, **hints):
 def test_columns_have_the_roles_that_they_have_in_a_comparison():
     text = "date,game,resolution,fps,load time (s)\n2026-01-01,Doom,4K,90,3\n2026-01-01,Myst,4K,60,"
     assert subjects(text) == {
-        ("Doom", "value", ("resolution", "4K"), "fps", "higher"),
+        ("Doom", "fps", ("resolution", "4K"), "fps", "higher"),
         ("Doom", "load time", ("resolution", "4K"), "s", "lower"),
-        ("Myst", "value", ("resolution", "4K"), "fps", "higher"),
+        ("Myst", "fps", ("resolution", "4K"), "fps", "higher"),
     }
 
 

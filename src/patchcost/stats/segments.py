@@ -9,9 +9,9 @@ import math
 from bisect import bisect_left
 from collections.abc import Callable, Collection, Sequence
 from functools import cache
+from itertools import pairwise
 from typing import NamedTuple
 
-from itertools import pairwise
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
@@ -184,7 +184,8 @@ def _least_scale(values: Values) -> float:
 def _propose(values: Values) -> list[int]:
     """Splits each stretch where it stands out most against the scatter of neighbouring runs."""
     clipped = _clip_outliers(values)
-    positions = _leaps(values)
+    leaps = _leaps(values)
+    positions = leaps if len(leaps) > 1 else []  # `_best_cuts` finds a single leap by itself.
     stretches = list(pairwise([0, *positions, len(values)]))
     while stretches:
         start, end = stretches.pop()

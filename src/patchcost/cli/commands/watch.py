@@ -69,6 +69,7 @@ def _period(_context: object, _option: object, text: str | None) -> timedelta | 
     "--format", "form", type=click.Choice(FORMATS, case_sensitive=False), help="[default: text]"
 )
 @options.report_file("target")
+@options.verbose("Show every shift in full, however long the history is.")
 @reading.date_order
 @reading.hints
 @options.store
@@ -82,6 +83,7 @@ def command(
     expect_every: timedelta | None,
     form: str | None,
     target: Path | None,
+    verbose: bool,
     date_order: Order | None,
     hints: Hints,
     store: Store,
@@ -101,11 +103,14 @@ def command(
     if not file:
         options.idle("without a FILE", "--date-order", "--better", "--decimal", "--input-format")
 
+    def rendered(history: Watch) -> str:
+        return text.render(history, verbose) if chosen == "text" else render_watch(history, chosen)
+
     def report(history: Watch) -> None:
         if target:
-            formats.write_file(target, f"{click.unstyle(render_watch(history, chosen))}\n".encode())
+            formats.write_file(target, f"{click.unstyle(rendered(history))}\n".encode())
         elif not (alert and chosen == "text"):
-            (output.json_text if chosen == "json" else output.result)(render_watch(history, chosen))
+            (output.json_text if chosen == "json" else output.result)(rendered(history))
             return
         if alert and (news := text.render_news(history)):
             output.result(news)

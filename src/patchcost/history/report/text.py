@@ -6,8 +6,8 @@ from patchcost.history.headline import MOST_NOTICES, headline
 from patchcost.history.report import words
 from patchcost.model import facts, history, terms
 from patchcost.model.comparison import as_cost
-from patchcost.model.words import listed
 from patchcost.model.history import Group, Notice, Shift, Watch
+from patchcost.model.words import listed
 from patchcost.report import figures, terminal, text
 from patchcost.report.terminal import Cell
 

@@ -22,6 +22,7 @@ _DATE = re.compile(
 # These could as well be results or versions, so they are dates only under a header of `_TIMELY`.
 _BARE_DATE = re.compile(r"@?1\d{9}|20\d{6}|[3-6]\d{4}(?!\d)|\d\d?[-. ]\w+[-. ]\d\d")
 _TIMELY = re.compile(r"(?<![a-z])date|stamp|_at$|^(?:(?:start|end)_?(?:time)?|time|ts|day|when)$")
+_PLAIN = re.compile(r"(?:value|result|score)s?(?:_?[(\[].*)?")
 _CLOCK = re.compile(r"\d\d?:\d\d")
 _ID = re.compile(r"commit|.*_id")
 _HOST_ID = re.compile(r"(?:vm|host|machine|instance|server|node)_id")
@@ -114,7 +115,16 @@ def _holds(spelling: re.Pattern[str], column: Column) -> bool:
 
 
 def _is_plain(column: Column) -> bool:
-    return column.role == "value" and (not column.header.name or _name(column) == "score")
+    return column.role == "value" and bool(_PLAIN.fullmatch(_name(column)))
+
+
+def _measured(column: Column) -> str:
+    """The name of a column of figures, without its unit."""
+    return (
+        column.header.name
+        if column.header.name and column.header.statistic == "value"
+        else column.title
+    )
 
 
 def _settle(every: Sequence[Column]) -> None:
@@ -124,7 +134,8 @@ def _settle(every: Sequence[Column]) -> None:
     for column in _of(every, "value"):
         if column.header.statistic in ("deviation", "error", "count"):
             column.role = "ignored" if column.is_chosen else "fact"
-    plain = [c for c in every if _is_plain(c) and c.header.statistic != "other"]
+    # Beside columns named test and value, other figures describe the run and are no results.
+    plain = [c for c in _of(every, "value") if c.is_chosen or _is_plain(c)]
     plain.sort(key=lambda column: (not column.is_chosen, column.header.role != "value"))
     for column in every:
         name, role = _name(column), column.role
@@ -195,12 +206,12 @@ def _entries(
         }
         # An empty cell beside other results is a test that was not run that time.
         for column in [c for c in values if not cells.is_absent(c.cells[at])] or values:
-            own_metric = "" if "test" not in first or _is_plain(column) else column.header.name
+            own_metric = "" if "test" not in first or _is_plain(column) else _measured(column)
             yield Entry(
                 line=row.line,
                 time=" ".join(part.cells[at] for part in timing).strip(),
                 value=column.cells[at],
-                test=cell.get("test", column.header.name or column.title),
+                test=cell.get("test", _measured(column)),
                 metric=f"{cell.get('metric', '')} {own_metric}".strip() or "value",
                 is_named_by_header="test" not in first and "metric" not in first,
                 unit=column.header.unit or cell.get("unit", ""),

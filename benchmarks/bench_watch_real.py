@@ -87,7 +87,8 @@ def main():
     options = parser.parse_args()
     setting.announce("Watching real series")
     if not FOLDER.exists():
-        return print("Skipped, since the Azure series are absent.")
+        print("Skipped, since the Azure series are absent.")
+        return
     detectors = {"watch": watch}
     if options.otava:
         detectors["Otava"] = otava(options.otava, 0)

@@ -55,7 +55,7 @@ def overview(result: Estimate) -> str:
     rows = result.mitigations
     heading = terminal.heading("Mitigation", "extra time")
     titles, *table = terminal.table(
-        [heading, *((Cell(row.name, bold=True), _figure(row)) for row in rows)], "<<"
+        [heading, *((Cell(row.name, bold=True), figure(row)) for row in rows)], "<<"
     )
     lines = [titles] if rows else []
     for row, line in zip(rows, table, strict=True):
@@ -106,11 +106,11 @@ def estimate(result: Estimate) -> str:
 
 def in_brief(result: Estimate) -> list[str]:
     """The answer, and a line for each mitigation, which can be cut off anywhere."""
-    rows = [[f"  {row.name}", _figure(row)] for row in result.mitigations]
+    rows = [[f"  {row.name}", figure(row)] for row in result.mitigations]
     return [*terminal.wrap(_estimate_headline(result)), *terminal.table(rows, "<<")]
 
 
-def _figure(row: MitigationCost) -> str:
+def figure(row: MitigationCost) -> str:
     if row.cost is None or not row.cost_interval:
         return f"slows only {row.slows_only}" if row.slows_only else "unknown"
     ends = "" if row.cost_interval == (0, 0) else f" {_interval(row.cost_interval)}"
@@ -165,7 +165,7 @@ def _mitigations(rows: Sequence[MitigationCost]) -> list[str]:
     table: list[Sequence[Cell | str]] = []
     for row in rows:
         if row.cost is None or not row.cost_interval:
-            reason = _figure(row) if row.slows_only else "only a reboot can tell"
+            reason = figure(row) if row.slows_only else "only a reboot can tell"
             table.append([row.name, "", "", reason])
             continue
         kinds: dict[str, list[str]] = {}
@@ -173,9 +173,9 @@ def _mitigations(rows: Sequence[MitigationCost]) -> list[str]:
             if piece.evidence != "opt-in" or len(row.pieces) == 1:
                 kinds.setdefault(piece.evidence, []).append(piece.name)
         evidence = "; ".join(f"{kind}: {', '.join(names)}" for kind, names in kinds.items())
-        figure = f"{'at least ' if row.lower_bound else ''}{_percent(row.cost)}"
+        cost = f"{'at least ' if row.lower_bound else ''}{_percent(row.cost)}"
         exact = row.cost_interval == (0, 0)
-        table.append([row.name, figure, "" if exact else _interval(row.cost_interval), evidence])
+        table.append([row.name, cost, "" if exact else _interval(row.cost_interval), evidence])
     if asked := [(row.name, row.if_enabled) for row in rows if row.if_enabled]:
         table += [[], terminal.heading("If it opted in", "", "", "")]
         table += [

@@ -7,37 +7,49 @@ from msgspec.structs import replace
 from patchcost.analysis import foresight, notes, wording
 from patchcost.analysis.gate import main_rows
 from patchcost.causes import report as causes
-from patchcost.cli import output
+from patchcost.cli import output, update_screen
 from patchcost.model import facts, terms
 from patchcost.model.comparison import INDEX, Comparison, Row, Stage
 from patchcost.model.words import listed
 from patchcost.report import figures, status, terminal, text
 from patchcost.report.terminal import Cell
 from patchcost.tasks.check import Check
+from patchcost.tasks.hindsight import Hindsight
 
+BASELINE = (
+    "This is the baseline. Install the update, reboot, and run patchcost check again to see what "
+    "it cost."
+)
+NEXT_BASELINE = "No check is from before that update. This one is the baseline for the next."
+_REBOOT_NOW = "This check is the baseline: reboot, and run patchcost check again."
 HELD = "The baseline stays as it is until the gate passes. To accept the new level:"
 ACCEPTING = ("check", "--accept")
 
 _MOST_ROWS = 6
 _MOST_CHANGES = 4
 _MOST_WARNING_LINES = 6
+_LEAST_TABLE_LINES = 4
 
 
 def first(checked: Check, warnings: Sequence[str]) -> str:
-    answer = terminal.bold(
-        "This is the baseline. Install the update, reboot, and run patchcost check again to see "
-        "what it cost."
-    )
-    state = [
-        *terminal.wrap(status.summary(checked.status)),
-        *terminal.wrap(foresight.sentence([checked.run])),
-    ]
+    hindsight = checked.hindsight or Hindsight()
+    pending = waiting(checked)
     costs = causes.in_brief(checked.estimate) if checked.estimate else []
     if checked.plan.command or checked.plan.workloads:
         step = _step("For every figure of this check:", ["show", checked.run.label])
     else:
         step = terminal.wrap("To check a program of your own too, give its command after --.")
-    return _fitted([answer, state], costs, warnings, [step])
+    if not hindsight.update:
+        state = [
+            *terminal.wrap(status.summary(checked.status)),
+            *terminal.wrap(foresight.sentence([checked.run])),
+            *update_screen.remarks(hindsight),
+        ]
+        return _fitted([pending or terminal.bold(BASELINE), state], costs, warnings, [step])
+    opening = [update_screen.story(hindsight)]
+    closing = [pending] if pending else [[*terminal.wrap(NEXT_BASELINE), *step]]
+    table = update_screen.costs(hindsight, checked.estimate) or costs
+    return _fitted(opening, table, warnings, closing)
 
 
 def later(checked: Check, comparison: Comparison, warnings: Sequence[str]) -> str:
@@ -54,9 +66,15 @@ def later(checked: Check, comparison: Comparison, warnings: Sequence[str]) -> st
     step = _step(HELD, ACCEPTING) if checked.is_held else _next_step(checked, whole)
     closing = [
         [terminal.clipped(note) for note in remarks],
+        waiting(checked),
         [*(terminal.bold(figures.gate(comparison.gate))[:2] if comparison.gate else []), *step],
     ]
     return _fitted([terminal.bold(_answer(whole)), changes], _rows(whole), warnings, closing)
+
+
+def waiting(checked: Check) -> list[str]:
+    """Says what waits for a reboot, if anything does. A check that is held is no baseline."""
+    return status.pending(checked.status, "" if checked.is_held else _REBOOT_NOW)
 
 
 def _answer(stage: Stage) -> str:
@@ -135,16 +153,23 @@ def _fitted(
     warnings: Sequence[str],
     closing: Sequence[list[str]],
 ) -> str:
-    """The warnings get a few lines, and the table gets what is left of the screen."""
+    """The table keeps its first lines, the warnings get a few, and the table gets the rest."""
+
+    def room(*blocks: list[str]) -> int:
+        return terminal.HEIGHT - 2 - terminal.paragraphs(*opening, *blocks, *closing).count("\n")
+
+    warned = _warned(warnings, min(_MOST_WARNING_LINES, room(table[:_LEAST_TABLE_LINES])))
+    lines = room(warned)
+    return terminal.paragraphs(*opening, table[:lines] if lines > 1 else [], warned, *closing)
+
+
+def _warned(warnings: Sequence[str], most_lines: int) -> list[str]:
+    """The warnings that fit, and the number of the others. A first one that is long is cut."""
     warned: list[str] = []
     for count, warning in enumerate(warnings):
         lines = text.warnings([warning])
-        if len(warned) + len(lines) > _MOST_WARNING_LINES - (count + 1 < len(warnings)):
-            left = len(warnings) - count - (not warned)
-            warned = warned or lines[: _MOST_WARNING_LINES - 1]
-            if left:
-                warned.append(f"Add -v to see every warning ({left} more).")
-            break
+        if len(warned) + len(lines) > most_lines - (count + 1 < len(warnings)):
+            warned = warned or lines[: max(most_lines - 1, 0)]
+            return [*warned, f"Add -v to see every warning ({len(warnings)} in all)."]
         warned += lines
-    room = terminal.HEIGHT - 1 - len(terminal.paragraphs(*opening, warned, *closing).split("\n"))
-    return terminal.paragraphs(*opening, table[:room] if room > 1 else [], warned, *closing)
+    return warned

@@ -21,6 +21,7 @@ from patchcost.model.run import Run
 from patchcost.model.status import Status
 from patchcost.store.folder import Entry, Store
 from patchcost.tasks import baselines, remembered, repeating
+from patchcost.tasks.hindsight import Hindsight, look_back
 from patchcost.workloads.catalogue import DEFAULT_SUITE
 
 _SECONDS_WITH_OWN_WORK = 45.0
@@ -40,6 +41,8 @@ class Check(Struct, frozen=True):
     new_tests: tuple[str, ...] = ()
     # Whether a gate that did not pass keeps this check from becoming the baseline.
     is_held: bool = False
+    # A first check on Linux also looks back at the last update.
+    hindsight: Hindsight | None = None
 
 
 def check(
@@ -86,8 +89,9 @@ def check(
     outcome = baselines.judge(
         runs, store, tolerance=tolerance, fail_above=fail_above, accept=accept
     )
+    status = host.status()
     return Check(
-        status=host.status(),
+        status=status,
         run=runs[-1],
         comparison=outcome.comparison,
         estimate=None if outcome.comparison else _estimate(plan, store, progress),
@@ -95,6 +99,7 @@ def check(
         baseline=outcome.baseline,
         new_tests=outcome.new_tests,
         is_held=outcome.is_held,
+        hindsight=look_back(status) if host.HAS_PROC and not outcome.comparison else None,
     )
 
 

@@ -1,0 +1,58 @@
+import pytest
+
+from patchcost.model.status import Status, Vulnerability
+from patchcost.tasks.hindsight import look_back
+from support.logs import day, kernel_log, write_journal, write_wtmp
+
+pytestmark = pytest.mark.posix
+
+OLD, NEW = "6.1.0-9-amd64", "6.1.0-18-amd64"
+KEPT = "Spectre V1 : Mitigation: usercopy/swapgs barriers and __user pointer sanitization"
+
+
+def changed(update):
+    return [change.fact.removeprefix("vulnerability.") for change in update.changes]
+
+
+def test_two_kernels_logs_show_which_mitigations_are_new(tmp_path):
+    old = [KEPT, "Spectre V2 : Mitigation: Enhanced IBRS", "GDS: Vulnerable: No microcode"]
+    new = [
+        KEPT,
+        "Spectre V2 : Mitigation: Enhanced / Automatic IBRS",
+        "GDS: Mitigation: Microcode",
+        "ITS: Mitigation: Aligned branch/return thunks",
+        "Register File Data Sampling: Vulnerable: No microcode",
+    ]
+    write_journal(tmp_path, {day(1): kernel_log(OLD, *old), day(11): kernel_log(NEW, *new)})
+    update = look_back(Status((), {}), tmp_path).update
+    assert update.new_mitigations == ("gather_data_sampling", "indirect_target_selection")
+    assert changed(update) == ["kernel", *update.new_mitigations, "reg_file_data_sampling"]
+
+
+def test_the_defence_against_bhi_is_a_change_of_spectre_2(tmp_path):
+    old = ["Spectre V2 : Mitigation: Enhanced / Automatic IBRS"]
+    new = ["Spectre V2 : Spectre BHI mitigation: SW BHB clearing on syscall and VM exit", *old]
+    write_journal(tmp_path, {day(1): kernel_log(OLD, *old), day(11): kernel_log(NEW, *new)})
+    update = look_back(Status((), {}), tmp_path).update
+    assert changed(update) == ["kernel", "spectre_v2"] and not update.new_mitigations
+
+
+def test_without_the_logs_the_kernels_configurations_tell(tmp_path):
+    write_wtmp(tmp_path, {day(1): OLD, day(11): NEW})
+    options = ("SRSO", "ITS", "TSA", "SPECTRE_BHI")
+    files = {
+        "proc/sys/kernel/osrelease": NEW,
+        f"boot/config-{OLD}": "CONFIG_CPU_SRSO=y",
+        f"boot/config-{NEW}": "".join(f"CONFIG_MITIGATION_{name}=y\n" for name in options),
+    }
+    for name, content in files.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(content)
+    flaws = (
+        Vulnerability("spec_rstack_overflow", "mitigated", "Mitigation: Safe RET"),
+        Vulnerability("tsa", "mitigated", "Mitigation: Clear CPU buffers"),
+        Vulnerability("indirect_target_selection", "not_affected", "Not affected"),
+        Vulnerability("spectre_v2", "mitigated", "Mitigation: Retpolines; BHI: Not affected"),
+    )
+    update = look_back(Status(flaws, {}), tmp_path).update
+    assert changed(update) == ["kernel", "tsa"] and update.new_mitigations == ("tsa",)

@@ -8,6 +8,7 @@ from patchcost.errors import unknown_name
 from patchcost.history.report.json import Watched
 from patchcost.model.causes import Estimate, Prediction
 from patchcost.model.comparison import Comparison
+from patchcost.model.fleet import Fleet
 from patchcost.model.history import Watch
 from patchcost.model.job import Collection
 from patchcost.model.run import Run
@@ -37,6 +38,7 @@ def _output(name: str, base: type | None = None, /, **keys: Any) -> type:
 
 
 _RUNS, _JOBS = _output("Runs", json.Runs), _output("Collection", Collection)
+_FLEET = _output("Fleet", Fleet)
 
 # This lists the forms that each command's output can take, depending on its flags.
 _OUTPUTS: dict[str, list[type]] = {
@@ -49,9 +51,10 @@ _OUTPUTS: dict[str, list[type]] = {
             estimate=Estimate | None,
             new_tests=list[str],
             held=bool,
-        )
+        ),
+        _FLEET,
     ],
-    "status": [_output("Status", Status)],
+    "status": [_output("Status", Status), _FLEET],
     "run": [
         _RUNS,
         _JOBS,

@@ -6,6 +6,7 @@ _GENERAL = "Options"
 _TOPICS = {
     "Your own command": "--prepare --warmup --timeout --metric",
     "The verdict and the gate": "--tolerance --fail-above --tries --bisect",
+    "Other hosts": "--ssh --inventory --limit --at-once",
     "Storage tests": "--size --trace",
     "Browser tests": "--browser --web-benchmark --web-iterations",
     "The hpc suite": "--ranks --scale --io-dir --launcher --namd-input",

@@ -1,5 +1,6 @@
 """The entries that make systemd, cron or Slurm measure regularly, and alert on a shift."""
 
+import hashlib
 import math
 import os
 import re
@@ -12,6 +13,8 @@ from pathlib import Path
 from typing import Literal, TypeAlias
 
 from patchcost.errors import PatchcostError, unknown_name
+from patchcost.model import secrets
+from patchcost.store.files import write_whole
 from patchcost.store.folder import Store
 
 Every: TypeAlias = Literal["hour", "day", "week"]
@@ -25,7 +28,8 @@ _SETTLING_MINUTES = 15
 _SPARE_MINUTES = 30
 # An entry that submits jobs waits for them, however long the queue is.
 _QUEUE_MINUTES = 12 * 60
-_PATH_FLAGS = ("--workload", "--dir", "--trace", "--web-benchmark", "--io-dir", "--namd-input")
+_PATH_FLAGS = {"--workload", "--dir", "--trace", "--web-benchmark", "--io-dir", "--namd-input"}
+_PATH_FLAGS |= {"--inventory"}
 _REFUSED = {
     "--store": "the alert would read another store. Give it before the --",
     "--fail-above": "a gate that fails would keep the alert from running",
@@ -58,12 +62,17 @@ def schedule(
     # A timer has neither this shell's folder, nor its PATH, nor its PATCHCOST_STORE.
     here = os.fspath(Path.cwd()) if "--" in measure else ""
     measure = _with_absolute_paths(measure)
-    folder = os.fspath((store or Store()).folder.absolute())
+    store = store or Store()
+    folder = os.fspath(store.folder.absolute())
     program = [sys.executable, "-m", "patchcost", "--store", folder]
     commands = [[*program, *(measure or ("check", "--wait"))], [*program, "watch", "--alert"]]
     for word in (*commands[0], *slurm_options, here):
         if not word.isprintable():
-            raise PatchcostError(f"{word!r} holds a character that no such entry can. Rename it.")
+            raise PatchcostError(
+                f"{secrets.masked(word)!r} holds a character that no such entry can. Rename it."
+            )
+    if secrets.masked_words(commands[0]) != tuple(commands[0]):
+        commands[0] = ["/bin/sh", os.fspath(_private_script(commands[0], store))]
     line = f"{shlex.join(commands[0])} >/dev/null && {shlex.join(commands[1])}"
     line = f"cd {shlex.quote(here)} && {line}" if here else line
     if kind == "cron":
@@ -72,6 +81,17 @@ def schedule(
         return _scrontab(line, every, [*_job_options(measure), *slurm_options])
     units = _units(commands, every, here)
     return units.get(kind) or "\n\n".join(units.values())
+
+
+def _private_script(command: Sequence[str], store: Store) -> Path:
+    """Others can read a unit's file, and cron logs its lines, so neither may hold a secret.
+
+    The name leaves the secret out, so that scheduling a new password replaces the old one.
+    """
+    name = hashlib.sha256(secrets.command_line(command).encode()).hexdigest()[:12]
+    path = store.subfolder("timers").absolute() / f"{name}.sh"
+    write_whole(path, f"exec {shlex.join(command)}\n".encode())
+    return path
 
 
 def _with_absolute_paths(measure: Sequence[str]) -> list[str]:
@@ -84,8 +104,10 @@ def _with_absolute_paths(measure: Sequence[str]) -> list[str]:
             own[at] = f"{flag}={Path(value).absolute()}"
         elif at and own[at - 1] in _PATH_FLAGS:
             own[at] = os.fspath(Path(word).absolute())
-    if command and ("/" in command[0] or not shutil.which(command[0], path=os.defpath)):
-        command[0] = os.path.abspath(shutil.which(command[0]) or command[0])  # noqa: PTH100
+    is_elsewhere = any(word.partition("=")[0] in ("--ssh", "--inventory") for word in own)
+    program = "" if is_elsewhere else "".join(command[:1])
+    if program and ("/" in program or not shutil.which(program, path=os.defpath)):
+        command[0] = os.path.abspath(shutil.which(program) or program)  # noqa: PTH100
     return [*own, "--", *command] if command else own
 
 

@@ -72,6 +72,8 @@ class Store:
         self.skipped: dict[Path, str] = {}
         self.misdated: dict[str, format.Header] = {}
         self._runs = self.folder / "runs"
+        # The store is listed once for each host of a fleet, so a file is read only if it changed.
+        self._headers: dict[object, format.Header] = {}
 
     def entries(self) -> list[Entry]:
         """Every run's header, oldest first. A copy of a file counts once."""
@@ -141,6 +143,7 @@ class Store:
             self.folder / "alerts",
             self.folder / "sweeps",
             self.folder / "checks",
+            self.folder / "timers",
             *jobs,
         ]
 
@@ -195,7 +198,13 @@ class Store:
 
     def _all_entries(self) -> Iterator[Entry]:
         for path in self._paths():
-            if header := self._decode(path, format.decode_header):
+            version: object = path
+            with suppress(OSError):  # Reading it will say what is wrong.
+                status = path.stat()
+                version = (path, status.st_ino, status.st_mtime_ns, status.st_size)
+            header = self._headers.get(version) or self._decode(path, format.decode_header)
+            if header:
+                self._headers[version] = header
                 yield Entry(path, header)
 
     def _paths(self) -> list[Path]:

@@ -8,6 +8,7 @@ from patchcost.analysis import stages
 from patchcost.errors import PatchcostError
 from patchcost.measure.plan import Plan
 from patchcost.measure.progress import Progress
+from patchcost.measure.remote.fleet import Hosts
 from patchcost.model.comparison import COMMAND, Comparison
 from patchcost.model.run import Run
 from patchcost.results import sources
@@ -29,7 +30,7 @@ def run_against(
     baseline: str,
     plan: Plan | None = None,
     *,
-    hosts: Sequence[str] = (),
+    hosts: Hosts | Sequence[str] = (),
     tolerance: float = stages.DEFAULT_TOLERANCE,
     fail_above: float | None = None,
     tries: int = 1,

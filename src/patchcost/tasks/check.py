@@ -78,7 +78,7 @@ def check(
     plan = remembered.recalled(plan, machine, store)
     # A check that is stopped before its gate has passed must not become the baseline either.
     standing = {} if fail_above is None else {facts.STANDING: baselines.HELD}
-    resolved = sitting.resolve(_with_suite(plan))
+    resolved = sitting.resolve(with_suite(plan))
     resolved = replace(resolved, facts=resolved.facts | {facts.HOST: machine} | standing)
     label = f"check-{datetime.now().astimezone():%Y%m%d-%H%M%S}"
     runs = [
@@ -116,7 +116,8 @@ def _warn_of_other_containers(
         )
 
 
-def _with_suite(plan: Plan) -> Plan:
+def with_suite(plan: Plan) -> Plan:
+    """A check measures the system suite beside the user's own work."""
     if not remembered.has_own_work(plan):
         return plan
     seconds = _SECONDS_WITH_OWN_WORK if plan.seconds is None else plan.seconds

@@ -6,7 +6,7 @@ from patchcost.errors import PatchcostError
 from patchcost.measure import stage
 from patchcost.measure.plan import Plan
 from patchcost.measure.progress import Progress
-from patchcost.measure.remote import over_ssh
+from patchcost.measure.remote import fleet, over_ssh
 from patchcost.model.run import Run
 from patchcost.store.folder import Store
 
@@ -21,17 +21,15 @@ def check(repeats: int) -> None:
 def measure(
     label: str,
     plan: Plan,
-    hosts: Sequence[str],
+    hosts: fleet.Hosts | Sequence[str],
     repeats: int,
     store: Store,
     progress: Progress | None,
 ) -> list[Run]:
     """Each run is stored as soon as it has ended."""
     check(repeats)
-    runs: list[Run] = []
-    for _ in range(repeats):
-        if hosts:
-            runs += over_ssh.run_over_ssh(label, hosts, plan, store=store, progress=progress)
-        else:
-            runs.append(stage.run(label, plan, store=store, progress=progress))
-    return runs
+    if hosts:
+        return over_ssh.run_over_ssh(
+            label, hosts, plan, repeats=repeats, store=store, progress=progress
+        )
+    return [stage.run(label, plan, store=store, progress=progress) for _ in range(repeats)]

@@ -16,7 +16,7 @@ def result(tmp_path):
 
 def test_prometheus_reads_the_metrics_back(result):
     families = text_string_to_metric_families(patchcost.render_watch(result, "prometheus") + "\n")
-    values = {(s.name, s.labels["test"]): s.value for family in families for s in family.samples}
+    values = {(s.name, s.labels.get("test")): s.value for each in families for s in each.samples}
     assert values["patchcost_shift_cost_ratio", NAME] == result.shifts[0].cost
     assert values["patchcost_shift_timestamp_seconds", NAME] == day(30).timestamp()
     assert (values["patchcost_shifts", NAME], values["patchcost_shifts", "pipe"]) == (1, 0)

@@ -1,10 +1,14 @@
+from typing import Any
+
 import click
 import msgspec
 
 from patchcost.causes import report as causes
-from patchcost.cli import check_screen, output, progress
+from patchcost.cli import check_screen, fleet, output, progress
 from patchcost.cli.flags import gating, options, planning
+from patchcost.cli.flags import hosts as host_flags
 from patchcost.measure.plan import Plan
+from patchcost.measure.remote.fleet import Hosts
 from patchcost.model.comparison import Comparison
 from patchcost.model.doubts import Doubt, DoubtKind
 from patchcost.report import runs, status, terminal, text
@@ -26,6 +30,7 @@ _BASELINE = (
 )
 @options.repeats
 @options.judging
+@host_flags.flags
 @options.text_or_json
 @options.store
 def command(
@@ -36,6 +41,7 @@ def command(
     repeats: int | None,
     tolerance: float,
     fail_above: float | None,
+    hosts: Hosts | None,
     form: str,
     store: Store,
 ) -> int:
@@ -51,20 +57,16 @@ def command(
     \b
       patchcost check
       patchcost check -- redis-benchmark -t get --csv
+      patchcost check --inventory hosts.ini --limit db
     """
+    settings: dict[str, Any] = {"tolerance": tolerance, "fail_above": fail_above, "store": store}
+    settings |= {"repeats": 1 if repeats is None else repeats, "forget": forget, "accept": accept}
+    if hosts:
+        return fleet.check(hosts, plan, verbose, form, **settings)
     is_brief = form == "text" and not verbose
     with progress.shown() as shown:
         held = progress.Withholding(shown)
-        checked = check(
-            plan,
-            tolerance=tolerance,
-            fail_above=fail_above,
-            repeats=1 if repeats is None else repeats,
-            forget=forget,
-            accept=accept,
-            store=store,
-            progress=held if is_brief else shown,
-        )
+        checked = check(plan, progress=held if is_brief else shown, **settings)
     if form == "json":
         output.as_json(_as_json(checked, tolerance))
     else:

@@ -6,9 +6,11 @@ from msgspec.structs import asdict
 
 from patchcost.cli import output, progress, settling
 from patchcost.cli.flags import cluster, gating, options, planning
+from patchcost.cli.flags import hosts as host_flags
 from patchcost.errors import PatchcostError
 from patchcost.measure.plan import Plan
 from patchcost.measure.remote import over_ssh
+from patchcost.measure.remote.fleet import Hosts
 from patchcost.measure.remote.slurm.request import Slurm
 from patchcost.model import facts
 from patchcost.model.run import new_id
@@ -33,13 +35,7 @@ from patchcost.tasks import against, repeating
     help="Measure again while the gate cannot tell, up to this many runs.  [default: 1]",
 )
 @options.repeats
-@click.option(
-    "--ssh",
-    "hosts",
-    multiple=True,
-    metavar="HOST",
-    help="Measure this host instead. Several are measured at the same time.",
-)
+@host_flags.flags
 @cluster.flags
 # With --plan-file, one patchcost hands its plan to another over SSH.
 @click.option("--plan-file", type=click.Path(path_type=Path), hidden=True)
@@ -54,7 +50,7 @@ def command(
     fail_above: float | None,
     tries: int,
     repeats: int | None,
-    hosts: tuple[str, ...],
+    hosts: Hosts | None,
     slurm: Slurm | None,
     dry_run: bool,
     plan_file: Path | None,
@@ -93,7 +89,7 @@ def command(
                 label,
                 baseline,
                 plan,
-                hosts=hosts,
+                hosts=hosts or (),
                 tolerance=tolerance,
                 fail_above=fail_above,
                 tries=tries,
@@ -108,7 +104,7 @@ def command(
         return options.gate_exit_code(judged.comparison)
     with progress.shown() as shown:
         measured = repeating.measure(
-            label, plan, hosts, 1 if repeats is None else repeats, store, shown
+            label, plan, hosts or (), 1 if repeats is None else repeats, store, shown
         )
     if form == "json":
         output.as_json(json.runs(measured))

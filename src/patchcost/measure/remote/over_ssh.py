@@ -1,32 +1,30 @@
 """Measures machines that are reached by SSH, into the store of this one."""
 
 import json
-import math
 import platform
-import threading
 import time
-from collections import deque
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor, wait
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from patchcost.core import process
 from patchcost.errors import PatchcostError
-from patchcost.machine.host import needs_linux
+from patchcost.machine import linux
 from patchcost.machine.linux import snapshot
 from patchcost.measure import arguments, stage
 from patchcost.measure import plan as plans
 from patchcost.measure.progress import Progress
-from patchcost.measure.remote import collect, script, ssh
+from patchcost.measure.remote import collect, fleet, script, ssh
 from patchcost.model import facts, host_names
 from patchcost.model.run import Run, check_label
-from patchcost.store.folder import Store
+from patchcost.model.status import Status
+from patchcost.store.folder import Entry, Store
 
-_MOST_AT_ONCE = 64
-_REDRAW_SECONDS = 0.25
+# A host that takes longer to copy a few small files has hung, and must not hold up the rest.
+_LOOK_SECONDS = 120
 # Exit code 1 is a workload's fault, which the results explain.
 _BY_SCRIPT = f'watched sh "$work/{script.SCRIPT}" "$work/out/results" || [ $? = 1 ]'
 # A shell without a terminal seldom has the folder of pipx and uv on its PATH.
@@ -39,101 +37,108 @@ watched patchcost run remote --plan-file "$work/plan.json" --store "$work/out" >
 
 def run_over_ssh(
     label: str,
-    hosts: Sequence[str],
+    hosts: fleet.Hosts | Sequence[str],
     plan: plans.Plan | None = None,
     *,
+    repeats: int = 1,
     store: Store | None = None,
     progress: Progress | None = None,
 ) -> list[Run]:
-    """Measures the hosts at the same time, and stores each run.
+    """Measures several hosts at a time, and stores each run.
 
     One that fails does not stop the others.
     """
-    needs_linux("--ssh", "Run patchcost there, then export and import.")
     plan, store, progress = plan or plans.Plan(), store or Store(), progress or Progress()
-    if isinstance(hosts, str):
-        raise PatchcostError("The hosts are a list of names, not one string.")
+    targets = fleet.hosts_of(hosts)
     check_label(label)
     resolved = script.resolve(plan)  # A bad plan is refused before any host is blamed.
-    targets = [ssh.Host(name) for name in dict.fromkeys(hosts)]
     store.prepare()
-    outcomes = _Fleet(label, resolved, store).measure(targets, progress)
-    runs = [outcome for outcome in outcomes if isinstance(outcome, Run)]
-    faults = [outcome for outcome in outcomes if isinstance(outcome, str)]
-    for run in runs:
-        stage.warn_of_new_tests(run, store, progress)
-    if faults:
-        stored = f"The runs of the other {len(runs)} are stored." if runs else ""
+    earlier = store.entries()
+
+    def measure_one(host: ssh.Host, shared: fleet.Shared) -> list[Run]:
+        seen = look(host, shared, plan)
+        host_facts = seen.environment | stage.definitions(resolved)
+        if not _needs_patchcost(resolved, seen.architecture):
+            host_facts[facts.CORE] = process.fingerprint()
+        stage.check_against(label, host_facts, earlier)
+        if advice := _under_own_name(host_facts, earlier):
+            shared.warn(advice)
+        return [
+            measure_and_save(host, seen, resolved, label, "run", store, shared)
+            for _ in range(repeats)
+        ]
+
+    outcomes = fleet.on_each(targets, measure_one, progress, resolved.seconds * repeats)
+    measured = [outcome for outcome in outcomes if not isinstance(outcome, fleet.Fault)]
+    for runs in measured:
+        stage.warn_of_new_tests(runs[0], store, progress)
+    if faults := [outcome.text for outcome in outcomes if isinstance(outcome, fleet.Fault)]:
+        stored = f"The runs of the other {len(measured)} are stored." if measured else ""
         raise PatchcostError("\n".join([*faults, stored]).strip())
-    return runs
+    return [run for runs in measured for run in runs]
 
 
-class _Fleet(Progress):
-    """Measures each host in a thread. It is those threads' progress, which the caller's shows."""
+class Seen(NamedTuple):
+    """What a look at a host shows, before anything is measured there."""
 
-    def __init__(self, label: str, resolved: plans.ResolvedPlan, store: Store) -> None:
-        self._label, self._resolved, self._store = label, resolved, store
-        self._warnings: deque[str] = deque()
-        self._stopped = threading.Event()
-        # Two names can lead to one machine, as with containers. Those take turns.
-        self._turns: dict[str, threading.Lock] = {}
+    status: Status
+    environment: dict[str, str]
+    architecture: str
 
-    def advance(self, activity: str, seconds_left: float) -> None:
-        if self._stopped.is_set():
-            raise PatchcostError("Stopped.")
 
-    def warn(self, message: str) -> None:
-        self._warnings.append(message)
-
-    def measure(self, hosts: Sequence[ssh.Host], progress: Progress) -> list[Run | str]:
-        """Returns each host's run, or the reason why it has none."""
-        end = time.monotonic() + self._resolved.seconds * math.ceil(len(hosts) / _MOST_AT_ONCE)
-        with ThreadPoolExecutor(_MOST_AT_ONCE) as pool:
-            try:
-                futures = [pool.submit(self._measure_one, host) for host in hosts]
-                while True:
-                    waiting = wait(futures, _REDRAW_SECONDS).not_done
-                    while self._warnings:
-                        progress.warn(self._warnings.popleft())
-                    if not waiting:
-                        return [future.result() for future in futures]
-                    name = hosts[0].name if len(hosts) == 1 else f"{len(waiting)} hosts"
-                    progress.advance(name, end - time.monotonic())
-            finally:
-                self._stopped.set()
-
-    def _measure_one(self, host: ssh.Host) -> Run | str:
-        plan = self._resolved.plan
-        try:
-            self.advance(host.name, 0)
-            with looked_at(host, lambda: self.advance(host.name, 0)) as root:
-                host_facts = collect.environment(root, plan) | stage.definitions(self._resolved)
-                architecture = snapshot.architecture(root)
-            host_facts = host_names.named(host_facts, host.name)
-            if not _needs_patchcost(self._resolved, architecture):
-                host_facts[facts.CORE] = process.fingerprint()
-            stage.check_repeat(self._label, host_facts, self._store)
-            with self._turns.setdefault(host_facts.get(facts.BOOT, host.name), threading.Lock()):
-                run = measure(host, architecture, self._resolved, self._label, "run", self)
-        except ssh.HostError as error:
-            return str(error)
-        except PatchcostError as error:
-            return f"On {host.name}: {error}"
-        words = arguments.of_plan(plan)
-        run = replace(
-            run,
-            environment=host_names.named(run.environment, host.name),
-            arguments=None if words is None else ("--ssh", host.name, *words),
+def look(host: ssh.Host, progress: Progress, plan: plans.Plan | None = None) -> Seen:
+    with looked_at(host, lambda: progress.advance(host.name, 0), _LOOK_SECONDS) as root:
+        if not linux.read(root / "proc/sys/kernel/osrelease"):
+            raise ssh.HostError(f"{host.name} has no /proc of Linux. Run patchcost there.")
+        status = linux.status(root)
+        return Seen(
+            replace(status, environment=host_names.named(status.environment, host.name)),
+            host_names.named(collect.environment(root, plan or plans.Plan()), host.name),
+            snapshot.architecture(root),
         )
-        self._store.save(run)
-        return run
+
+
+def measure_and_save(
+    host: ssh.Host,
+    seen: Seen,
+    resolved: plans.ResolvedPlan,
+    label: str,
+    origin: str,
+    store: Store,
+    shared: fleet.Shared,
+    added_facts: Mapping[str, str] | None = None,
+) -> Run:
+    with shared.turn(seen.environment.get(facts.BOOT, host.name)):
+        run = measure(host, seen.architecture, resolved, label, origin, shared)
+    words = arguments.of_plan(resolved.plan)
+    run = replace(
+        run,
+        environment=host_names.named({**run.environment, **(added_facts or {})}, host.name),
+        arguments=None if words is None else (*host.flags, *words),
+    )
+    store.save(run)
+    return run
+
+
+def _under_own_name(environment: Mapping[str, str], earlier: Sequence[Entry]) -> str:
+    """Advice for a host whose earlier runs are all under the name that it gives itself."""
+    typed, own = environment[facts.HOST], environment.get(host_names.OWN_NAME)
+    known = {entry.header.environment.get(facts.HOST) for entry in earlier}
+    if own is None or own not in known or typed in known:
+        return ""
+    return (
+        f"{typed} calls itself {own}, and the store has runs of {own}, which count as another "
+        f"host's. If it is the same, measure it as --ssh {own}, with a Host line for that name in "
+        "~/.ssh/config."
+    )
 
 
 def looked_at(
-    host: ssh.Host, tick: Callable[[], None] = lambda: None
+    host: ssh.Host, tick: Callable[[], None] = lambda: None, limit_seconds: float | None = None
 ) -> AbstractContextManager[Path]:
     """Takes a snapshot of the host, which `machine.linux` can read like a root folder."""
-    return ssh.call(host, f'{snapshot.functions()}\nsnapshot "$work/out"', tick=tick)
+    commands = f'{snapshot.functions()}\nsnapshot "$work/out"'
+    return ssh.call(host, commands, tick=tick, limit_seconds=limit_seconds)
 
 
 def measure(

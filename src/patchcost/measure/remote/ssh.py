@@ -17,6 +17,7 @@ from patchcost.core import process, watchdog
 from patchcost.errors import PatchcostError
 from patchcost.machine.scratch import scratch_folder
 from patchcost.measure.remote import parcels
+from patchcost.model import secrets
 
 _LOADER = """sh -c 'read -r size && eval "$(dd bs=1 count="$size" 2>/dev/null)"'"""
 _OPTIONS = (
@@ -54,15 +55,33 @@ class UnreachableError(HostError):
 class Host(Struct, frozen=True):
     name: str  # It is anything that ssh takes: an alias, user@host or ssh://user@host:port
     options: Sequence[str] = ()
+    # For a host of an inventory: what ssh is given in place of the name, and the inventory's path.
+    address: str = ""
+    inventory: str = ""
+    # Why it cannot be reached, if that is known beforehand.
+    obstacle: str = ""
+
+    @property
+    def flags(self) -> tuple[str, ...]:
+        """The flags of patchcost that name this host."""
+        if self.inventory:
+            return "--inventory", self.inventory, "--limit", self.name
+        return "--ssh", self.name
 
     def __post_init__(self) -> None:
-        # Older releases of ssh hand the name to a shell, if there is a ProxyCommand.
-        odd = any(not (char.isalnum() or char in "._-@:/%[]+") for char in self.name)
-        if odd or not self.name or any(part.startswith("-") for part in self.name.split("@")):
+        if not (self.obstacle or is_address(self.address or self.name)):
             raise PatchcostError(
                 f"{self.name!r} is no host name. Give HOST, USER@HOST or ssh://USER@HOST:PORT, "
                 "and put any options in ~/.ssh/config."
             )
+
+
+def is_address(text: str) -> bool:
+    """Older releases of ssh hand the address to a shell, if there is a ProxyCommand."""
+    odd = any(not (char.isalnum() or char in "._-@:/%[]+") for char in text)
+    has_password = secrets.masked(text) != text
+    is_flag = any(part.startswith("-") for part in text.split("@"))
+    return bool(text) and not (odd or is_flag or has_password)
 
 
 @contextmanager
@@ -79,6 +98,8 @@ def call(
 
     Nothing here has a name on the disk until the answer has come, so a kill leaves no file.
     """
+    if host.obstacle:
+        raise HostError(host.obstacle)
     if not shutil.which("ssh"):
         raise PatchcostError("There is no ssh on the PATH. Install the OpenSSH client.")
     files, boundary = files or {}, parcels.new_boundary()
@@ -89,7 +110,8 @@ def call(
         send=parcels.sending(boundary),
     )
     program = framed.encode(errors="surrogateescape")
-    argv = ["ssh", *host.options, *_OPTIONS, "--", host.name, "sudo -n " * sudo + _LOADER]
+    address, loader = host.address or host.name, f"sudo -n {_LOADER}" if sudo else _LOADER
+    argv = ["ssh", *host.options, *_OPTIONS, "--", address, loader]
     with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as errors:
         sent = b"%d\n" % len(program) + program + b"".join(files.values())
         with subprocess.Popen(
@@ -105,8 +127,9 @@ def call(
     if status is None:
         raise UnreachableError(f"{host.name} did not answer within {limit_seconds:g} s.{tail}")
     if status == _SSH_FAILED or status < 0:
+        trial = secrets.command_line(["ssh", *host.options, address, "true"])
         raise UnreachableError(
-            f"The connection to {host.name} failed. See that this works: ssh {host.name} true{tail}"
+            f"The connection to {host.name} failed. See that this works: {trial}{tail}"
         )
     if status or answer is None:
         raise HostError(f"On {host.name}:{tail or f' the shell exited with {status}.'}")

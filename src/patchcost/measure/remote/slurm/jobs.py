@@ -23,6 +23,7 @@ from patchcost.measure.remote.slurm.request import Slurm
 from patchcost.model import facts
 from patchcost.model.job import UNFINISHED, Collection, Job
 from patchcost.model.run import check_label
+from patchcost.model.secrets import masked
 from patchcost.store.files import read_whole, write_whole
 from patchcost.store.folder import Store
 
@@ -42,13 +43,16 @@ class _Entry(NamedTuple):
 def job_scripts(
     plan: Plan | None = None, slurm: Slurm | None = None, *, store: Store | None = None
 ) -> list[str]:
-    """What `submit` would hand to sbatch, without the repeats. It needs no Slurm."""
+    """What `submit` would hand to sbatch, without the repeats or secrets. It needs no Slurm."""
     host.needs_linux("--slurm")
     plan, slurm = plan or Plan(), slurm or Slurm()
+    plan = replace(plan, launcher=masked(plan.launcher))
     parts = batch.parts(plan)
     planned = list(_planned(plan, parts, slurm, store or Store(), _new_name()))
     first = planned[: len(planned) // slurm.repeats]
-    return [batch.text(plan, parts, folder, options) for folder, _, options in first]
+    return [
+        batch.text(plan, parts, folder, [*map(masked, options)]) for folder, _, options in first
+    ]
 
 
 def submit(

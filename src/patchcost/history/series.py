@@ -151,6 +151,7 @@ def _series(points: _Points) -> Series:
         summary=summary,
         occasions=occasions,
         values=values,
+        latest_facts=dict(occasions[-1].environment),
     )
 
 

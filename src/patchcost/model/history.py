@@ -53,6 +53,8 @@ class Series(Struct, frozen=True, kw_only=True):
     # The runs are in order of time, and no two have the same time. Every value is above zero.
     occasions: list[Occasion]
     values: list[float]
+    # All the facts of the latest run. The occasions lose those that keep changing.
+    latest_facts: dict[str, str] = {}
 
 
 class Shift(Subject, frozen=True, kw_only=True):

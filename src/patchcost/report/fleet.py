@@ -28,12 +28,12 @@ class Sheet(NamedTuple):
 
 def sheet(fleet: Fleet) -> Sheet:
     hosts = sorted(fleet.hosts, key=_urgency)
-    rows = [[Cell(result.host), _exposed(result)] for result in hosts]
+    rows = [[Cell(result.host), _exposed(result), _pending(result)] for result in hosts]
     if fleet.label is None:
-        titles = ["host", "exposed", "kernel"]
+        titles = ["host", "exposed", "pending", "kernel"]
         rows = [[*row, Cell(_kernel(result))] for row, result in zip(rows, hosts, strict=True)]
     else:
-        titles = ["host", "exposed", "change", "verdict"]
+        titles = ["host", "exposed", "pending", "change", "verdict"]
         rows = [[*row, *_cost(result)] for row, result in zip(rows, hosts, strict=True)]
     gate = [figures.gate(fleet.gate)] if fleet.gate else []
     return Sheet(_answer(fleet), titles, rows, [*_notes(hosts), *gate], [*_warnings(hosts)])
@@ -62,6 +62,13 @@ def open_flaws(result: HostResult) -> dict[str, State]:
     """The flaws that are not fully mitigated, with the wholly open ones first."""
     flaws = result.status.vulnerabilities if result.status else ()
     return {flaw.name: state for state in _OPEN for flaw in flaws if flaw.state == state}
+
+
+def pending(result: HostResult) -> dict[str, str]:
+    """The versions of the kernel and the microcode that are installed and not yet running."""
+    waiting = result.status.pending if result.status else None
+    versions = {"kernel": waiting.kernel, "microcode": waiting.microcode} if waiting else {}
+    return {part: version for part, version in versions.items() if version}
 
 
 def _is_known(result: HostResult) -> bool:
@@ -93,6 +100,7 @@ def _answer(fleet: Fleet) -> str:
             not (open_flaws(result) or _is_known(result)) for result in hosts if result.status
         ),
         "protected": sum(_is_known(result) and not open_flaws(result) for result in hosts),
+        "waiting for a reboot": sum(bool(pending(result)) for result in hosts),
     }
     opening = f"Of {len(hosts)} hosts" if len(hosts) > 1 else "Of 1 host"
     if fleet.label is None:
@@ -113,6 +121,14 @@ def _exposed(result: HostResult) -> Cell:
     # The notes name every flaw, so a long name can give way to the other columns.
     fits = len(first) <= len("spectre_v2") and not others
     return Cell(first if fits else f"{len(flaws)} flaws" if others else "1 flaw", colour)
+
+
+def _pending(result: HostResult) -> Cell:
+    if not result.status:
+        return Cell("unknown", terminal.DOUBTFUL)
+    if not (parts := list(pending(result))):
+        return Cell("none seen")
+    return Cell("both" if parts[1:] else parts[0], terminal.DOUBTFUL)
 
 
 def _kernel(result: HostResult) -> str:
@@ -144,6 +160,13 @@ def _notes(hosts: Sequence[HostResult]) -> Iterator[str]:
     )
     for what, names in _grouped(changed):
         yield f"Changed on {_where(names, hosts)}: {what}."
+    waiting = (
+        (f"{part.capitalize()} {version}", result.host)
+        for result in hosts
+        for part, version in pending(result).items()
+    )
+    for what, names in _grouped(waiting):
+        yield f"{what} is installed and not yet running on {_where(names, hosts)}."
     exposed = (
         (f"{flaw} is {_OPEN[state]}", result.host)
         for result in hosts

@@ -54,7 +54,7 @@ def _notice_gauge(watch: Watch) -> Iterator[str]:
 def _host_gauges(watch: Watch) -> Iterator[str]:
     """Each host as its latest run found it."""
     oldest_first = sorted(watch.series, key=lambda series: series.occasions[-1].time)
-    latest = {series.subject.host: series.occasions[-1].environment for series in oldest_first}
+    latest = {series.subject.host: series.latest_facts for series in oldest_first}
     yield "# HELP patchcost_host_info The kernel and the microcode in the host's latest run."
     yield "# TYPE patchcost_host_info gauge"
     for host, known in latest.items():

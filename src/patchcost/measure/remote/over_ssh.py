@@ -3,8 +3,7 @@
 import json
 import platform
 import time
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -87,7 +86,11 @@ class Seen(NamedTuple):
 
 
 def look(host: ssh.Host, progress: Progress, plan: plans.Plan | None = None) -> Seen:
-    with looked_at(host, lambda: progress.advance(host.name, 0), _LOOK_SECONDS) as root:
+    def tick() -> None:
+        progress.advance(host.name, 0)
+
+    commands = f'{snapshot.functions()}\nsnapshot "$work/out" && snapshot_pending "$work/out"'
+    with ssh.call(host, commands, tick=tick, limit_seconds=_LOOK_SECONDS) as root:
         if not linux.read(root / "proc/sys/kernel/osrelease"):
             raise ssh.HostError(f"{host.name} has no /proc of Linux. Run patchcost there.")
         status = linux.status(root)
@@ -131,14 +134,6 @@ def _under_own_name(environment: Mapping[str, str], earlier: Sequence[Entry]) ->
         f"host's. If it is the same, measure it as --ssh {own}, with a Host line for that name in "
         "~/.ssh/config."
     )
-
-
-def looked_at(
-    host: ssh.Host, tick: Callable[[], None] = lambda: None, limit_seconds: float | None = None
-) -> AbstractContextManager[Path]:
-    """Takes a snapshot of the host, which `machine.linux` can read like a root folder."""
-    commands = f'{snapshot.functions()}\nsnapshot "$work/out"'
-    return ssh.call(host, commands, tick=tick, limit_seconds=limit_seconds)
 
 
 def measure(

@@ -343,7 +343,8 @@ void members_report_server(void)
     report_amount("switches", (double)used.switches);
     report_amount("processes_at_first", (double)servers_at_first);
     report_amount("processes", (double)count);
-    report_text("program", field(read_proc(head && atoi(head) ? atoi(head) : busiest, "comm"), ""));
+    report_text("head", field(read_proc(head ? atoi(head) : 0, "comm"), ""));
+    report_text("program", field(read_proc(busiest, "comm"), ""));
     report_text("seccomp_filters", field(read_proc(busiest, "status"), "\nSeccomp_filters:"));
     report_text("store_bypass", field(read_proc(busiest, "status"), "\nSpeculation_Store_Bypass:"));
     report_text("indirect_branch", field(read_proc(busiest, "status"), "\nSpeculationIndirectBranch:"));

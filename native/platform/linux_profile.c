@@ -39,7 +39,7 @@ enum {
     CYCLES_IN_A_NS = 3, /* roughly; the samples are scaled to the true CPU time later */
     RING_BYTES = 512 * 1024, /* what the kernel lets any user lock for each CPU by default */
     DRAIN_MS = 20,
-    /* Counting slows every system call on the machine, so it is done in one drain out of many. */
+    /* Counting slows every system call on the machine, so it is done for two drains out of many. */
     DRAINS_IN_A_CYCLE = 50,
     COUNTING_DRAIN = 5,
     /* A record this old has surely reached its ring, so all before it can be put in order. */
@@ -247,7 +247,7 @@ static bool rest(void)
 static void *keep_draining(void *unused)
 {
     for (unsigned turn = 0; rest(); turn++) {
-        if (wanted.gentle && calls.count) {
+        if (wanted.gentle && calls.count && turn % DRAINS_IN_A_CYCLE == COUNTING_DRAIN + 2) {
             counting_until_ns = clock_ns(CLOCK_MONOTONIC);
             collect(&calls);
             close_rings(&calls);
@@ -376,6 +376,7 @@ void os_profile_end(void)
     report_number("tick_ns", (double)tick.tv_nsec);
     report_number("lost", (double)taken.lost);
     report_number("followed_ns", (double)taken.followed_ns);
+    report_number("gentle", wanted.gentle);
     report_number("counts_all_calls", wanted.counts_all_calls);
     report_number("command_samples_while_counting", (double)taken.samples_while_counting[COMMAND]);
     report_number("server_samples_while_counting", (double)taken.samples_while_counting[SERVER]);

@@ -1,12 +1,13 @@
 """The lines that the core reports. The core's command line is described in native/main.c."""
 
 from collections.abc import Mapping, Sequence
-from typing import TypeAlias
+from typing import Literal, TypeAlias
 
 import msgspec
 from msgspec import Struct
 
 from patchcost.errors import PatchcostError
+from patchcost.model.cpu_time import Source
 
 
 class Timing(Struct, frozen=True, tag="timing"):
@@ -58,6 +59,75 @@ class Count(Struct, frozen=True, tag="count"):
     value: float
 
 
+Group: TypeAlias = Literal["command", "server"]
+
+
+class Profile(Struct, frozen=True, tag="profile"):
+    """Begins the profile of one round. The four kinds of line below belong to it."""
+
+    source: Source
+    wall_ns: int
+    period_ns: float = 0
+    tick_ns: float = 0  # the step of the kernel's own accounting
+    lost: int = 0
+    # If only the command was sampled: how long that went on, in its CPU time.
+    followed_ns: int = 0
+    gentle: int = 0
+    counts_all_calls: int = 0
+    command_samples_while_counting: int = 0
+    server_samples_while_counting: int = 0
+
+    def counted(self, group: Group) -> int:
+        """The samples that the group had while its system calls were counted."""
+        if group == "server":
+            return self.server_samples_while_counting
+        return self.command_samples_while_counting
+
+
+class Usage(Struct, frozen=True, tag="usage"):
+    """What the kernel has accounted to a group in one round."""
+
+    group: Group
+    user_ns: int
+    system_ns: int
+    faults: int
+    switches: int
+    # Only a server has the rest. `head` is the program of the process that was given by its id,
+    # and the fields after it are of the busiest process.
+    processes_at_first: int = 0
+    processes: int = 0
+    head: str = ""
+    program: str = ""
+    seccomp_filters: str = ""
+    store_bypass: str = ""
+    indirect_branch: str = ""
+
+    @property
+    def cpu_ns(self) -> int:
+        return self.user_ns + self.system_ns
+
+
+class InKernel(Struct, frozen=True, tag="kernel"):
+    group: Group
+    count: int
+    stack: str  # the functions, from the innermost, with spaces between them
+
+
+class InProgram(Struct, frozen=True, tag="user"):
+    group: Group
+    count: int
+    binary: str
+    digest: str
+    function: str
+    follows_call: int  # The samples fell on the instruction after a system call.
+
+
+class Calls(Struct, frozen=True, tag="calls"):
+    group: Group
+    count: int
+    name: str
+
+
 class Listed(Struct, frozen=True, tag="test"):
     name: str
 
@@ -70,7 +140,8 @@ class Failure(Struct, frozen=True, tag="error"):
     message: str
 
 
-Line: TypeAlias = Timing | Outcome | Switch | Count | Listed | Unavailable | Failure
+_OfProfile: TypeAlias = Profile | Usage | InKernel | InProgram | Calls
+Line: TypeAlias = Timing | Outcome | Switch | Count | Listed | Unavailable | Failure | _OfProfile
 
 _DECODER = msgspec.json.Decoder(Line)
 

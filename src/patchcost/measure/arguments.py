@@ -20,7 +20,7 @@ _FLAGS = {
     "web_benchmarks": "web_benchmark",
     "io_folders": "io_dir",
 }
-_LEFT_OUT = ("command", "directory", "wait", "note")
+_LEFT_OUT = ("command", "service", "directory", "wait", "note")
 
 
 def of_plan(plan: Plan) -> tuple[str, ...] | None:
@@ -33,6 +33,7 @@ def of_plan(plan: Plan) -> tuple[str, ...] | None:
         flag = "--" + _FLAGS.get(name, name).replace("_", "-")
         for member in value if isinstance(value, list | tuple) else [value]:
             words += flag, _word(member)
+    words += (f"--{plan.service.by}", plan.service.name) if plan.service else ()
     words += ("--", *plan.command) if plan.command else ()
     return masked_words(words) if all(word.isprintable() for word in words) else None
 

@@ -2,14 +2,15 @@
 
 import random
 import time
-from collections.abc import Sequence
-from contextlib import ExitStack
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack, nullcontext
 from dataclasses import dataclass
 from statistics import fmean, median
 
 from msgspec.structs import replace
 
 from patchcost.analysis.methods import paired
+from patchcost.measure.profiling.rounds import Profiler
 from patchcost.measure.progress import Progress
 from patchcost.measure.samplers import local
 from patchcost.measure.samplers.sampler import Bench, Opener, Sampler, SkippedError
@@ -35,12 +36,15 @@ class _Job:
     rule: StoppingRule | None = None
     half_width: float = 0.0
     precise: bool = False
+    profiler: Profiler | None = None
+    # The rounds that were timed, and those that were only profiled.
     rounds: int = 0
+    untimed_rounds: int = 0
     spent: float = 0.0
 
     @property
     def round_seconds(self) -> float:
-        return self.spent / self.rounds if self.rounds else 0.0
+        return self.spent / (self.rounds + self.untimed_rounds) if self.rounds else 0.0
 
     @property
     def owed_rounds(self) -> int:
@@ -55,11 +59,13 @@ def measure(
     precision: float | None = None,
     open_sampler: Opener = local.sampler,
     from_first_round: bool = False,
+    profilers: Mapping[int, Profiler] | None = None,
 ) -> list[tuple[Measurement, ...]]:
     """Returns each variant's measurements. A round takes every variant once, in random order.
 
     With a `precision`, a workload ends early, once each variant's cost is known that well.
     With `from_first_round`, the time that the workloads take to prepare is not part of `seconds`.
+    `profilers` are for one variant alone. Each has the position of its workload as its key.
     """
     deadline = time.monotonic() + seconds
     chance = random.Random()
@@ -71,7 +77,7 @@ def measure(
 
     with ExitStack() as stack:
         jobs = []
-        for workload in workloads:
+        for position, workload in enumerate(workloads):
             progress.advance(f"preparing {workload.test}", deadline - time.monotonic())
             try:
                 if workload.unavailable:
@@ -82,10 +88,14 @@ def measure(
             else:
                 watched = precision or min(len(benches), len(workloads)) > 1
                 rule = StoppingRule(precision) if watched else None
-                jobs.append(_Job(workload, samplers, [[] for _ in benches], rule))
+                profiler = (profilers or {}).get(position)
+                taken: list[list[Measurement]] = [[] for _ in benches]
+                jobs.append(_Job(workload, samplers, taken, rule, profiler=profiler))
 
         if from_first_round:
             deadline = time.monotonic() + seconds
+        weights = sum(job.workload.weight for job in jobs)
+        seconds_by_weight = (deadline - time.monotonic()) / (weights or 1)
         while job := _next_job(jobs, deadline - time.monotonic(), chance):
             owed = sum(other.owed_rounds * other.round_seconds for other in jobs)
             progress.advance(job.workload.test, max(deadline - time.monotonic(), owed))
@@ -94,7 +104,12 @@ def measure(
             except SkippedError as reason:
                 skip(job.workload, reason)
                 jobs.remove(job)
+            if job.profiler and job.rounds == 1:
+                job.profiler.plan(job.workload.weight * seconds_by_weight, job.spent)
 
+    for job in jobs:
+        if job.profiler:
+            job.profiler.finish(job.taken[0])
     if len(benches) == 1:  # A comparison of variants shows the samplers' doubts itself.
         doubts.announce(progress, *doubts)
     return [
@@ -136,8 +151,15 @@ def _weight(job: _Job, usual_half_width: float) -> float:
 
 def _take_round(job: _Job, chance: random.Random) -> None:
     started = time.monotonic()
-    for variant in chance.sample(range(len(job.samplers)), len(job.samplers)):
-        job.taken[variant].extend(job.samplers[variant](job.rounds))
+    if job.profiler and not job.owed_rounds and job.profiler.wants_round(job.rounds):
+        with job.profiler.own_round():
+            job.samplers[0](job.rounds)
+        job.untimed_rounds += 1
+        job.spent += time.monotonic() - started
+        return
+    with job.profiler.timed_round() if job.profiler else nullcontext():
+        for variant in chance.sample(range(len(job.samplers)), len(job.samplers)):
+            job.taken[variant].extend(job.samplers[variant](job.rounds))
     job.rounds += 1
     job.spent += time.monotonic() - started
     if job.rule and job.rule.is_due(job.rounds):

@@ -1,20 +1,23 @@
 """The plan that a user asks to have measured, and its workloads on a given machine."""
 
 import math
+import re
 from collections.abc import Mapping, Sequence
 from itertools import chain
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from patchcost.errors import PatchcostError
 from patchcost.model import facts as fact_names
 from patchcost.model import secrets
-from patchcost.model.comparison import COMMAND
+from patchcost.model.comparison import COMMAND, INDEX
 from patchcost.model.facts import CPU_QUOTA
 from patchcost.model.run import Better
 from patchcost.workloads import catalogue
 from patchcost.workloads.custom import defined, metric_flag
+from patchcost.workloads.service import ObservedWorkload, Service
 from patchcost.workloads.suites import browser, hpc, storage, system
 from patchcost.workloads.workload import CommandWorkload, Ranks, Target, Workload
 
@@ -24,6 +27,11 @@ MAX_SECONDS = 30 * 24 * 3600
 
 # A few tests, or a command, get more rounds in this time than a whole suite gives them.
 _SECONDS_WITHOUT_SUITE = 15.0
+# A live service is sampled gently, so it needs longer. Its time is divided into this many rounds.
+_SECONDS_TO_OBSERVE = 30.0
+_OBSERVED_ROUNDS = 16
+_LEAST_OBSERVED_ROUND_SECONDS = 0.25
+_NAME = re.compile(r"\w[\w.@-]{0,39}")
 # The controls get this much time, as a share of the time of all other workloads.
 _CONTROL_SHARE = 0.05
 
@@ -43,6 +51,10 @@ class Plan(Struct, frozen=True, kw_only=True):
     size: int | str | None = None
     traces: Sequence[Path] = ()
     command: Sequence[str] = ()
+    # A running service to observe, alone or as the server that the command drives.
+    service: Service | None = None
+    # What to call the command or service, so that several can share one label.
+    name: str = ""
     prepare: str = ""
     warmups: int = 1
     timeout_seconds: float = 600.0
@@ -118,7 +130,24 @@ def workloads(plan: Plan, environment: Mapping[str, str], cpus: int) -> list[Wor
                 weight=weight or 1.0,
             )
         )
-    return [*chosen, *system.controls(_CONTROL_SHARE * sum(test.weight for test in chosen))]
+    if chosen:  # With nothing to time, the controls would only take a CPU from the service.
+        chosen += system.controls(_CONTROL_SHARE * sum(test.weight for test in chosen))
+    if plan.service and not plan.command:
+        chosen.append(_observation(plan.service, budget_seconds(plan), chosen))
+    return chosen
+
+
+def _observation(service: Service, seconds: float, others: Sequence[Workload]) -> Workload:
+    """The service gets as much time as all the rest together."""
+    round_seconds = (seconds / 2 if others else seconds) / _OBSERVED_ROUNDS
+    return ObservedWorkload(
+        test=service.test,
+        about="a live service",
+        kind="application",
+        service=service,
+        round_seconds=max(round_seconds, _LEAST_OBSERVED_ROUND_SECONDS),
+        weight=sum(workload.weight for workload in others) or 1.0,
+    )
 
 
 def target(plan: Plan, environment: Mapping[str, str], cpus: int) -> Target:
@@ -163,6 +192,8 @@ def budget_seconds(plan: Plan) -> float:
     if plan.seconds is not None:
         return plan.seconds
     extra = storage.extra_seconds(plan.size)
+    if plan.service and not plan.command and not plan.suites:
+        return _SECONDS_TO_OBSERVE + extra
     if plan.tests or (_names_user_work(plan) and not plan.suites):
         return _SECONDS_WITHOUT_SUITE + extra
     return catalogue.default_seconds(plan.suites) + extra
@@ -174,6 +205,7 @@ def facts(plan: Plan) -> dict[str, str]:
     if plan.command:
         texts[fact_names.COMMAND] = secrets.command_line(plan.command)
         texts[fact_names.PREPARE] = secrets.masked(plan.prepare) or "none"
+    texts = fact_names.of_name(texts, plan.name)
     # An argument need not be valid Unicode, and JSON must be.
     return {fact: text.encode(errors="backslashreplace").decode() for fact, text in texts.items()}
 
@@ -192,7 +224,8 @@ def _includes(chosen: Sequence[Workload], kind: type[Workload]) -> bool:
 
 
 def _names_user_work(plan: Plan) -> bool:
-    return bool(plan.command or plan.workloads or plan.traces or plan.web_benchmarks)
+    files = plan.workloads or plan.traces or plan.web_benchmarks
+    return bool(plan.command or plan.service or files)
 
 
 def _within_quota(cpus: int, environment: Mapping[str, str]) -> int:
@@ -230,7 +263,30 @@ def _check(plan: Plan) -> None:
         )
     if plan.prepare and not plan.command:
         raise PatchcostError("--prepare is for a command of your own. Name one after --.")
+    if plan.service:
+        plan.service.check()
+    if plan.name:
+        _check_name(plan)
     if plan.metrics and not plan.command:
         raise PatchcostError(
             "--metric reads the output of a command of your own. Name one after --."
+        )
+
+
+def _check_name(plan: Plan) -> None:
+    if not _NAME.fullmatch(plan.name):
+        raise PatchcostError(
+            f"--name takes one word of up to 40 letters, digits, dots and dashes, such as db, not "
+            f"{plan.name[:60]!r}."
+        )
+    if plan.name in (COMMAND, INDEX) or plan.name.startswith("control-"):
+        raise PatchcostError(f"patchcost keeps the name {plan.name} for itself. Choose another.")
+    if not (plan.command or plan.service):
+        raise PatchcostError(
+            "--name names a command or a service. Add one: -- COMMAND, --pid, --unit or --cgroup."
+        )
+    if plan.suites or plan.tests or _names_user_work(replace(plan, command=(), service=None)):
+        raise PatchcostError(
+            "--name names one command or service. Measure suites and workloads in another run, "
+            "which may have the same label."
         )

@@ -4,7 +4,10 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 
 from patchcost.errors import PatchcostError
+from patchcost.measure import naming
+from patchcost.measure.profiling import size
 from patchcost.model import facts
+from patchcost.model.cpu_time import CpuTime
 from patchcost.model.doubts import Doubt, DoubtKind, texts
 from patchcost.model.masking import masked_run
 from patchcost.model.run import FORMAT, Measurement, Run, new_id, with_doubts
@@ -39,9 +42,12 @@ def build(
     disturbances: Iterable[Doubt],
     doubts: Iterable[Doubt],
     run_id: str = "",
+    cpu_times: Sequence[CpuTime] = (),
+    name: str = "",
 ) -> Run:
     """Makes a run. `disturbances` concern the machine's load, and `doubts` its workloads."""
-    if all(measurement.kind == "control" for measurement in measurements):
+    is_timed = any(measurement.kind != "control" for measurement in measurements)
+    if not is_timed and not any(record.role == "observed" for record in cpu_times):
         raise PatchcostError(" ".join(["Nothing could be measured.", *texts(doubts)]))
     run = Run(
         format=FORMAT,
@@ -52,5 +58,9 @@ def build(
         environment=environment,
         measurements=tuple(measurements),
         seconds=round(seconds, 1),
+        cpu_times=size.fitted(cpu_times),
     )
-    return masked_run(with_doubts(run, [*disturbances, *handicaps(environment), *doubts]))
+    # A host that serves its users is busy by nature, and that disturbs only timings.
+    disturbances = disturbances if is_timed else ()
+    run = with_doubts(run, [*disturbances, *handicaps(environment), *doubts])
+    return masked_run(naming.named(run, name) if name else run)

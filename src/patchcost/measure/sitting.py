@@ -8,21 +8,25 @@ from functools import partial
 from msgspec.structs import replace
 
 from patchcost.core import process
+from patchcost.errors import PatchcostError
 from patchcost.machine import host, load, software
 from patchcost.machine.locks import sole_measurement
 from patchcost.machine.scratch import ScratchError, scratch_folder
 from patchcost.measure import arguments, engine, runs, switches
 from patchcost.measure import plan as plans
 from patchcost.measure.doubts import DoubtCollector
+from patchcost.measure.profiling.rounds import Profiler, is_profiled
 from patchcost.measure.progress import Progress
-from patchcost.measure.samplers import data
+from patchcost.measure.samplers import data, observed
 from patchcost.measure.samplers.sampler import Bench
 from patchcost.model import facts, state
+from patchcost.model.comparison import COMMAND
 from patchcost.model.doubts import Doubt, DoubtKind
 from patchcost.model.run import Measurement, Run, new_id
 from patchcost.model.variant import Variant
 from patchcost.version import VERSION
 from patchcost.workloads.catalogue import NO_COUNTERPART
+from patchcost.workloads.service import ObservedWorkload, Service
 from patchcost.workloads.workload import Workload
 
 # A shorter sitting is over before a user could act on an early warning.
@@ -73,25 +77,36 @@ def sit(
         doubts.announce(progress, *unfit, *missing)
         # An early look lets the user stop at once. The run keeps only the load of its whole length.
         first = host.counters(cpus)
-        if resolved.seconds >= _WORTH_A_FIRST_LOOK_SECONDS:
+        is_timed = not all(isinstance(workload, ObservedWorkload) for workload in workloads)
+        if is_timed and resolved.seconds >= _WORTH_A_FIRST_LOOK_SECONDS:
             time.sleep(load.LEAST_SECONDS)
             doubts.announce(progress, *load.doubts(first, host.counters(cpus), len(cpus)))
         doubts.announce(progress, *runs.handicaps(machine_facts))
 
         benches = [(variant, Bench(scratch, cpus, together, doubts)) for variant in together]
+        profilers = _profilers(workloads, benches[0][1], resolved.plan.service)
         seconds_left = resolved.seconds - (time.monotonic() - started)
         try:
-            results = engine.measure(workloads, benches, seconds_left, progress, precision)
+            results = engine.measure(
+                workloads, benches, seconds_left, progress, precision, profilers=profilers
+            )
         except OSError as error:
             raise ScratchError(
                 f"Cannot go on in the scratch folder {scratch}: {error.strerror}. "
                 "Put that right, or name another place with --dir."
             ) from None
-        disturbances = _disturbances(first, cpus, results[0])
+        disturbances = _disturbances(first, cpus, results[0]) if is_timed else []
         doubts.announce(progress, *disturbances)
         seconds = time.monotonic() - started
 
-    build = partial(runs.build, began=began, seconds=seconds, disturbances=disturbances)
+    build = partial(
+        runs.build,
+        began=began,
+        seconds=seconds,
+        disturbances=disturbances,
+        cpu_times=[record for profiler in profilers.values() for record in profiler.cpu_times],
+        name=resolved.plan.name,
+    )
     sitting = new_id() if len(variants) > 1 else ""
     repeating = None if sitting else arguments.of_plan(resolved.plan)
     built = (
@@ -99,6 +114,27 @@ def sit(
         for label, (_, bench), measurements in zip(variants, benches, results, strict=True)
     )
     return [replace(run, sitting=sitting, arguments=repeating) for run in built]
+
+
+def _profilers(
+    workloads: Sequence[Workload], bench: Bench, service: Service | None
+) -> dict[int, Profiler]:
+    """Pairs need no profile, because their timings are precise already."""
+    if service and bench.paired:
+        raise PatchcostError("A live service cannot take turns between variants. Use run.")
+    if service:
+        observed.look_at(service, bench.scratch)
+    if bench.paired or not host.tells_usage():
+        return {}
+    return {
+        position: Profiler(workload, bench, service if _has_service(workload) else None)
+        for position, workload in enumerate(workloads)
+        if is_profiled(workload)
+    }
+
+
+def _has_service(workload: Workload) -> bool:
+    return isinstance(workload, ObservedWorkload) or workload.test == COMMAND
 
 
 def _disturbances(

@@ -26,6 +26,8 @@ USER = "user"  # all of it, where the source cannot tell binaries apart
 GENERATED = "generated code"  # made at run time, as by a JIT compiler
 OTHER_CODE = "other code"  # binaries with too little time to be listed
 
+OTHER_CALLS = "other"  # the system calls that are too rare to be listed
+
 
 class KernelPart(StrEnum):
     """The values are stored. No binary's part begins with "kernel:"."""

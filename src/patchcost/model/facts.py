@@ -27,6 +27,9 @@ CONTAINER = "container"  # the host name of the container, if it ran in one
 HARDWARE = "hardware"  # in a container, a digest of a serial number of the machine under it
 STANDING = "check_standing"  # whether a check may be a baseline: see tasks/baselines.py
 
+# With --name, each of these is followed by a dot and the name, such as command.db.
+_OF_COMMAND = (COMMAND, PREPARE, PROGRAM, PROGRAM_HASH)
+
 # Every boot of a sweep has this parameter, so that none is taken for a normal one. The kernel
 # ignores a name with a dot that belongs to no module.
 SWEEP_MARK = "patchcost.sweep=1"
@@ -73,13 +76,27 @@ def is_patch_fact(fact: str) -> bool:
     return fact in _PATCH_FACTS or fact.startswith(VULNERABILITY)
 
 
+def of_name(environment: Mapping[str, str], name: str) -> dict[str, str]:
+    """Puts the facts about the command under its name, if it has one."""
+    return {
+        f"{fact}.{name}" if name and fact in _OF_COMMAND else fact: value
+        for fact, value in environment.items()
+    }
+
+
+def without_name(fact: str) -> tuple[str, str]:
+    """Splits command.db into command and db. Any other fact has the name ""."""
+    kind, _, name = fact.partition(".")
+    return (kind, name) if kind in _OF_COMMAND else (fact, "")
+
+
 def is_confounder(fact: str) -> bool:
-    return fact in _CONFOUNDERS or fact.startswith((TOOL, WORKLOAD))
+    return without_name(fact)[0] in _CONFOUNDERS or fact.startswith((TOOL, WORKLOAD))
 
 
 def defines_work(fact: str) -> bool:
     """Whether a run with another value of this fact measures something else."""
-    return fact in (COMMAND, PREPARE, CORE) or fact.startswith(WORKLOAD)
+    return without_name(fact)[0] in (COMMAND, PREPARE, CORE) or fact.startswith(WORKLOAD)
 
 
 def short_name(fact: str) -> str:

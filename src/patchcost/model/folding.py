@@ -109,6 +109,8 @@ def _file_part(path: str) -> str:
         return GENERATED
     if _LOADER.match(name):
         return "ld.so"
+    # Debian's redis-server is a link to the file of another of its programs.
+    name = re.sub(r"^(redis|valkey)-check-rdb$", r"\1-server", name)
     # A colon would let a file pass for a part of the kernel.
     return (_VERSION.sub("", name) or name).replace(":", " ")
 

@@ -3,23 +3,27 @@
 from collections.abc import Sequence
 
 from patchcost.analysis import index
-from patchcost.model import facts, profiles
-from patchcost.model.comparison import INDEX, PLAIN_METRICS
+from patchcost.model import cpu_time, facts, profiles
+from patchcost.model.comparison import COMMAND, INDEX, PLAIN_METRICS
+from patchcost.model.cpu_time import CpuTime
 from patchcost.model.run import Measurement, Run, describe
 from patchcost.report import amounts, figures, storage, terminal
 from patchcost.report.terminal import Cell
 from patchcost.report.text import warnings
 
 _ORDER = {"application": 0, "probe": 2, "control": 3}
+_MOST_PARTS = 6
+_MOST_PROGRAMS = 3
 
 
 def render(runs: Sequence[Run]) -> str:
     blocks = []
     for run in runs:
         blocks += [
-            title(run) + terminal.wrap(f"Read as {run.reading}." * bool(run.reading)),
+            title(run) + (terminal.wrap(f"Read as {run.reading}.") if run.reading else []),
             _facts(run),
             measurements(run),
+            *map(_where_it_went, run.cpu_times),
             warnings(run.warnings),
         ]
     return terminal.paragraphs(*blocks)
@@ -30,6 +34,29 @@ def title(run: Run, with_host: bool = False) -> list[str]:
     host = run.environment.get(facts.HOST) if with_host else None
     name = f"{run.label} on {host}" if host else run.label
     return terminal.bold(f"{name}: {run.time.astimezone():%Y-%m-%d %H:%M}{length}, run {run.id}")
+
+
+def summary(run: Run) -> list[list[str]]:
+    """The paragraphs that follow a new run's title. A whole suite's parts are left to `show`."""
+    programs = [record for record in run.cpu_times if record.role != "load tool"]
+    shown = programs if len(programs) <= _MOST_PROGRAMS else []
+    return [measurements(run), *map(_where_it_went, shown)]
+
+
+def _where_it_went(record: CpuTime) -> list[str]:
+    name = describe(record.test, record.parameters)
+    if record.test == COMMAND:
+        name = record.program
+    elif record.role in ("server", "load tool"):
+        name = f"{name} ({record.program if record.role == 'server' else record.role})"
+    shares = [(cpu_time.title(part), share) for part, share in record.shares.items()]
+    if len(shares) > _MOST_PARTS + 1:
+        shares[_MOST_PARTS:] = [("all the rest", sum(share for _, share in shares[_MOST_PARTS:]))]
+    rows = [[f"  {part}", f"{share:.1%}"] for part, share in shares]
+    heading = f"Where the CPU time of {name} went"
+    if record.role == "observed" and record.seconds:
+        heading += f", as it kept {record.total_us / 1e6 / record.seconds:.2f} CPUs busy"
+    return [*terminal.bold(heading), *terminal.table(rows, "<>")]
 
 
 def _facts(run: Run) -> list[str]:

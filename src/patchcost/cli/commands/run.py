@@ -25,6 +25,7 @@ from patchcost.tasks import against, repeating
 @click.option(
     "--baseline", metavar="LABEL|FILE", help="Compare the new run with this label or file."
 )
+@planning.service
 @planning.plan
 @options.judging
 @click.option(
@@ -59,13 +60,15 @@ def command(
 ) -> int:
     """Measure the machine as it is now, and store that as LABEL.
 
-    It times the system suite for 30 s, or the command after -- for 15 s. Running a label again
-    adds a repeat, which narrows the intervals.
+    It times the system suite for 30 s or the command after -- for 15 s, or it observes a live
+    service for 30 s. Running a label again adds a repeat, which narrows the intervals.
 
     \b
       patchcost run before
       patchcost run before --test syscall,pipe
       patchcost run before-build --prepare 'make clean' -- make
+      patchcost run before --name db --unit postgresql -- pgbench -S -T 1
+      patchcost run before --unit nginx
       patchcost run after --baseline before --fail-above 10 --tries 3
       patchcost run before --suite hpc --slurm --nodes 1,2 --repeats 5
     """
@@ -114,7 +117,7 @@ def command(
     parts = (
         part
         for run in latest.values() or measured
-        for part in (runs.title(run, bool(hosts)), runs.measurements(run))
+        for part in (runs.title(run, bool(hosts)), *runs.summary(run))
     )
     output.result(terminal.paragraphs(*parts))
     settling.suggest_comparison(measured, store)

@@ -12,6 +12,7 @@ from patchcost.cli.flags.options import comma_list
 from patchcost.errors import PatchcostError
 from patchcost.measure.plan import Plan
 from patchcost.workloads.catalogue import DEFAULT_SUITE, SUITES
+from patchcost.workloads.service import By, Service
 
 _DEFAULTS = Plan()
 
@@ -123,22 +124,22 @@ _RECORDING_FLAGS = options.together(
 )
 
 
-def _refuse(_context: click.Context, option: click.Parameter, value: str | None) -> None:
-    if value is not None:
-        raise PatchcostError(
-            f"{option.opts[0]} is for a suite, and this takes a command or a server. For a suite, "
-            "use run, ab or sweep."
-        )
-
-
-_IDLE_WITHOUT_SUITE = ("--size", "--trace", "--browser", "--web-benchmark", "--web-iterations")
+_SERVICE_FLAGS = options.together(
+    click.option(
+        "--name", metavar="NAME", help="Call the command or service this, so several share a label."
+    ),
+    click.option(
+        "--pid",
+        metavar="PID|PROGRAM",
+        help="Observe this running process and its descendants. A command is then its load.",
+    ),
+    click.option("--unit", metavar="NAME", help="The same for a systemd unit."),
+    click.option(
+        "--cgroup", metavar="PATH", help="The same for a container, or with / the whole machine."
+    ),
+)
 
 _SERVER_FLAGS = options.together(
-    *(
-        click.option(flag, hidden=True, expose_value=False, callback=_refuse)
-        for flag in ("--suite", "--test", "--workload")
-    ),
-    *(click.option(flag, hidden=True, expose_value=False) for flag in _IDLE_WITHOUT_SUITE),
     click.option(
         "--pid",
         type=int,
@@ -154,6 +155,25 @@ def plan(function: Callable[..., Any]) -> Callable[..., Any]:
     return _SUITE_FLAGS(_RECORDING_FLAGS(_command_plan(function)))
 
 
+def service(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Put this above `plan` or `own_work`. It adds a name and a live service to their plan."""
+
+    @_SERVICE_FLAGS
+    @functools.wraps(function)
+    def with_service(*args: Any, **kwargs: Any) -> Any:
+        ways: tuple[By, ...] = ("pid", "unit", "cgroup")
+        named = [Service(by, name) for by in ways if (name := kwargs.pop(by)) is not None]
+        if len(named) > 1:
+            raise PatchcostError(
+                f"--{named[0].by} and --{named[1].by} each name a service. Choose one."
+            )
+        if kwargs["name"] == "":
+            raise PatchcostError("--name is empty. Give a word, such as db.")
+        return function(*args, service=named[0] if named else None, **kwargs)
+
+    return with_service
+
+
 def own_work(function: Callable[..., Any]) -> Callable[..., Any]:
     """Passes a `plan` that has only a user's command and workloads."""
     return options.together(options.workloads, _RECORDING_FLAGS)(_command_plan(function))
@@ -161,14 +181,13 @@ def own_work(function: Callable[..., Any]) -> Callable[..., Any]:
 
 def program(function: Callable[..., Any]) -> Callable[..., Any]:
     """Passes a `plan` that has no suite, and a server's `pid` and `unit`."""
-    return _SERVER_FLAGS(_command_plan(function, *_IDLE_WITHOUT_SUITE))
+    return _SERVER_FLAGS(_command_plan(function))
 
 
-def _command_plan(function: Callable[..., Any], *idle_flags: str) -> Callable[..., Any]:
+def _command_plan(function: Callable[..., Any]) -> Callable[..., Any]:
     @_FLAGS
     @functools.wraps(function)
     def with_plan(*args: Any, **kwargs: Any) -> Any:
-        options.idle("here. For a suite, use run, ab or sweep", *idle_flags)
         plan = Plan(**options.take(kwargs, Plan.__struct_fields__))
         if kwargs.get("commands"):  # ab takes its commands in another way.
             return function(*args, plan=plan, **kwargs)
@@ -176,7 +195,7 @@ def _command_plan(function: Callable[..., Any], *idle_flags: str) -> Callable[..
             options.idle("without a command after --", "--warmup")
         # The suite of a test named by --test is not known yet.
         others = plan.suites or plan.command or plan.workloads or plan.traces or plan.web_benchmarks
-        if others and not plan.tests and DEFAULT_SUITE not in plan.suites:
+        if (others or plan.service) and not plan.tests and DEFAULT_SUITE not in plan.suites:
             options.idle(f"without --suite {DEFAULT_SUITE}", "--copies")
         return function(*args, plan=plan, **kwargs)
 

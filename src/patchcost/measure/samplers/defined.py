@@ -49,6 +49,7 @@ def sampler(workload: DefinedWorkload, variant: Variant, bench: Bench) -> Iterat
                 place.run("setup")
             if running := _serve(stack, place, variant):
                 server.warn_of_one_start(bench)
+                bench.servers[id(workload)] = running.core.pid
             argv = placeholders.as_text(definition.command, place.values)
             reader = load_tools.Reader(argv, place.directory, place.records)
 

@@ -7,6 +7,7 @@ from importlib import import_module
 from patchcost.measure.samplers.sampler import Bench, Sampler
 from patchcost.model.variant import Variant
 from patchcost.workloads.custom.defined import DefinedWorkload
+from patchcost.workloads.service import ObservedWorkload
 from patchcost.workloads.suites.browser import BrowserWorkload
 from patchcost.workloads.suites.hpc import RanksWorkload
 from patchcost.workloads.suites.storage import LoopWorkload, ReplayWorkload
@@ -17,6 +18,7 @@ _MODULES: Mapping[type[Workload], str] = {
     NativeWorkload: "native",
     CommandWorkload: "command",
     DefinedWorkload: "defined",
+    ObservedWorkload: "observed",
     LoopWorkload: "storage",
     ReplayWorkload: "replay",
     BrowserWorkload: "browser",

@@ -50,6 +50,10 @@ class Bench:
     facts: dict[str, str] = field(default_factory=dict)
     # One workload's sampler leaves things here for another's, such as a running browser.
     shared: dict[object, Any] = field(default_factory=dict)
+    # While a round is profiled, its timed step gets these options of the core.
+    profile_options: dict[str, str] = field(default_factory=dict)
+    # The process of each server that a sampler has started, by the id() of its workload.
+    servers: dict[int, int] = field(default_factory=dict)
 
     @property
     def paired(self) -> bool:
@@ -61,7 +65,7 @@ class Bench:
 
     def reading_state(self, variant: Variant) -> Variant:
         """The variant for a timed step. In pairs the machine's state cancels, and is not read."""
-        options = {} if self.paired else READ_STATE
+        options = {} if self.paired else READ_STATE | self.profile_options
         return replace(variant, core_options={**variant.core_options, **options})
 
     def warn(self, kind: DoubtKind, text: str, subject: str = "") -> None:

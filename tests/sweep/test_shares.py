@@ -88,3 +88,12 @@ def test_fewer_cpus_without_smt_raise_no_doubt_and_hide_no_other():
     assert not warnings(cpus="4")
     [warning] = warnings(cpus="4", governor="powersave", turbo="off")
     assert "governor" in warning
+
+
+def test_a_stored_sweep_names_a_flaw_that_its_own_list_left_out():
+    def boot(variant, bhi):
+        status = {"vulnerability.spectre_v2": f"Mitigation: Enhanced IBRS; BHI: {bhi}"}
+        return suite(variant, origin="sweep", sweep_variant=variant, sweep_off="", **status)
+
+    report = shares.report([boot("shipped", "SW loop"), boot("no_guests", "Vulnerable")])
+    assert [variant.exposes for variant in report.variants] == [(), ("spectre_v2",)]

@@ -18,7 +18,7 @@ from patchcost.model.causes import Estimate, Evidence, Piece, Usage
 from patchcost.model.comparison import INDEX, Stage
 from patchcost.model.doubts import DoubtKind, distinct, texts
 from patchcost.model.run import Run
-from patchcost.model.sweep import ALL_OFF
+from patchcost.model.sweep import ALL_OFF, BootVariant
 from patchcost.model.variant import PLAIN, Variant
 
 _SECONDS_FOR_EACH_GUEST = 20.0
@@ -34,13 +34,22 @@ def estimate(plan: Plan, usage: Usage, setup: GuestSetup, progress: Progress) ->
     }
     seconds = plan.seconds or _SECONDS_FOR_EACH_GUEST * len(variants)
     runs = guests.sit(replace(plan, seconds=seconds, copies=[1]), variants, "estimate")
+    subject = "the command" if plan.command else "the system suite"
+    return from_runs(runs, parts, subject, usage, is_emulated=bool(setup.emulate))
+
+
+def from_runs(
+    runs: Sequence[Run], parts: Sequence[BootVariant], subject: str, usage: Usage, is_emulated: bool
+) -> Estimate:
+    """Each run has its variant's name as its label, and the status that its guest reported."""
     compared = {part.name: _against_plain(part.name, runs) for part in parts}
-    evidence: Evidence = "emulated" if setup.emulate else "guests"
+    evidence: Evidence = "emulated" if is_emulated else "guests"
     pieces = {name: _piece(name, stage, evidence) for name, stage in compared.items()}
 
     by_flaw = boot_variants.by_flaw(parts)
     off = {part.name: _turned_off(part.name, runs) for part in parts}
-    flaws = mitigations.status_of(guests.plain_facts).vulnerabilities
+    plain = next(run for run in runs if run.label == PLAIN.name)
+    flaws = mitigations.status_of(plain.environment).vulnerabilities
     active = list(filter(mitigations.is_active, flaws))
     rows = {}
     for flaw in active:
@@ -56,7 +65,7 @@ def estimate(plan: Plan, usage: Usage, setup: GuestSetup, progress: Progress) ->
     stayed_on = [f for f, row in rows.items() if f.name not in off[ALL_OFF] and not row.slows_only]
     whole = pieces[ALL_OFF]
     return Estimate(
-        subject="the command" if plan.command else "the system suite",
+        subject=subject,
         cost=whole.cost if whole else None,
         cost_interval=whole.cost_interval if whole else None,
         lower_bound=bool(stayed_on),
@@ -64,7 +73,7 @@ def estimate(plan: Plan, usage: Usage, setup: GuestSetup, progress: Progress) ->
         usage=usage,
         warnings=texts(distinct(doubts)),
         doubts=distinct(doubts),
-        emulated=bool(setup.emulate),
+        emulated=is_emulated,
     )
 
 

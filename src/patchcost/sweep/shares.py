@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from patchcost.analysis import judge, stages
 from patchcost.errors import PatchcostError
+from patchcost.mitigations import protection
 from patchcost.model import facts, sweep
 from patchcost.model.comparison import INDEX, Interval, Row, StageRuns, row_name
 from patchcost.model.doubts import DoubtKind, Topic, distinct, texts
@@ -75,7 +76,7 @@ def report(runs: Sequence[Run]) -> SweepReport:
             name=name,
             label=side[0].label,
             runs=len(side),
-            exposes=_exposed(side),
+            exposes=_exposed(side, sides[SHIPPED][0]),
             apart=_is_no_part(name, side),
         )
         for name, side in sides.items()
@@ -120,8 +121,13 @@ def _is_no_part(variant: str, runs: Sequence[Run]) -> bool:
     return is_policy or variant == sweep.SMT_OFF or variant.startswith(sweep.KERNEL)
 
 
-def _exposed(runs: Sequence[Run]) -> tuple[str, ...]:
-    names = (name for run in runs for name in run.environment.get(sweep.OFF_FACT, "").split(","))
+def _exposed(runs: Sequence[Run], shipped: Run) -> tuple[str, ...]:
+    """The statuses are read again, because a stored list may lack a flaw that was partly open."""
+    names = []
+    for run in runs:
+        names += run.environment.get(sweep.OFF_FACT, "").split(",")
+        if protection.statuses(run.environment):
+            names += protection.left_open(shipped.environment, run.environment)
     return tuple(dict.fromkeys(filter(None, names)))
 
 

@@ -28,6 +28,7 @@ def log_time(row: Row) -> float:
 
 def of_rows(rows: Sequence[Row]) -> tuple[Average, ...]:
     tests = [row for row in rows if row.test != INDEX and not row.detail and row.ratio]
+    tests = [row for row in tests if row.method != "shares"]
     # A percentile of latency is no amount of work in a time, so it shares no mean with those.
     tests = [row for row in tests if not terms.is_percentile(row)]
     by_kind = ([row for row in tests if row.kind == kind] for kind in _KINDS)

@@ -54,6 +54,9 @@ def estimate(
         side[0] if len(side) == 1 else math.exp(mean)
         for side, mean in zip(values, (fit.before, fit.after), strict=True)
     )
+    return Estimate(method, first, second, summary, errors(fit))
+
+
+def errors(fit: drift.Drifted) -> Errors:
     terms = dict(zip(_TERMS, map(math.sqrt, fit.variances), strict=True))
-    errors = Errors(terms, fit.effect.degrees, fit.level, fit.before_share)
-    return Estimate(method, first, second, summary, errors)
+    return Errors(terms, fit.effect.degrees, fit.level, fit.before_share)

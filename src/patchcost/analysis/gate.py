@@ -27,17 +27,23 @@ def main_rows(rows: Sequence[Row]) -> list[Row]:
     ]
 
 
+def _is_beside(row: Row, timed: Sequence[Row]) -> bool:
+    return row.method == "shares" and any(other.test == row.test for other in timed)
+
+
 def gate(comparison: Comparison, limit: float, tests: Sequence[str]) -> Gate:
     """If the user has chosen `tests`, each of them counts."""
     above, unsure = [], []
     for stage in comparison.stages:
         where = "" if len(comparison.stages) == 1 else f"{stage_name(stage)}: "
         chosen = [row for row in stage.rows if not row.detail] if tests else []
-        for row in chosen or main_rows(stage.rows):
+        timed = [row for row in chosen or main_rows(stage.rows) if row.method != "shares"]
+        for row in (*timed, *(row for row in stage.rows if row.method == "shares")):
             name = where + row_name(row)
             if row.lower_bound > limit:
                 above.append(name)
-            elif row.upper_bound >= limit:
+            # Shares can fail a gate. Whether a test that was also timed passes is for its time.
+            elif row.upper_bound >= limit and not _is_beside(row, timed):
                 unsure.append(name)
         # What was measured before and not after may be just what got slower.
         unsure += [f"{name} (not in {stage_name(stage)})" for name in stage.missing]

@@ -36,7 +36,7 @@ def _parts(run: Run, label: str) -> Iterator[tuple[str, Run]]:
                 "it. A table needs a column named host."
             )
         parts.setdefault(host, []).append(replace(measurement, parameters=rest))
-    if not parts and run.failed_tests and HOST in run.environment:
+    if not parts and (run.failed_tests or run.cpu_times) and HOST in run.environment:
         parts[run.environment[HOST]] = []
     for host, measurements in parts.items():
         environment = run.environment | {HOST: host}

@@ -34,7 +34,7 @@ def of_stage(
     runs = "One run a side" if run_counts == (1, 1) else "Not repeated on both sides"
     # Only guests make several runs of one set of pairs.
     boots = f", over {run_counts[0]} fresh boots" if run_counts[0] > 1 else ""
-    levels = dict.fromkeys(row.level for row in rows if row.level)
+    levels = dict.fromkeys(row.level for row in rows if row.level and row.method != "shares")
     sentences = [
         _causes(rows),
         _start_up(rows),
@@ -46,6 +46,12 @@ def of_stage(
         *(_BASIS[level].format(runs=runs, boots=boots) for level in levels),
         _adjustment(rows),
     ]
+    if any(row.method == "shares" for row in rows):
+        sentences.append(
+            "A row of CPU time comes from how that time was divided, with the earlier side as "
+            "100%. It is a lower bound, and says how much more work the CPU does, not how much "
+            "longer anybody waits."
+        )
     if any(row.summary == "floor" for row in rows):
         sentences.append(
             "The machine's speed was unsteady, so CPU-bound tests are compared by their fastest "

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from itertools import chain
 
-from patchcost.analysis import averages, copies, doubts, notes, rows, wording
+from patchcost.analysis import averages, copies, cpu_costs, doubts, notes, rows, wording
 from patchcost.analysis.gate import speaks_for_all
 from patchcost.errors import PatchcostError
 from patchcost.model import facts
@@ -46,9 +46,10 @@ def compare(
         {*chain(*(run.failed_tests for run in side.runs))} for side in (before, after)
     )
     never_ran = sorted(failures - earlier_failures - compared) if not tests else []
+    unobserved = [] if tests else cpu_costs.lost(before.runs, after.runs)
     counts = (len(before.runs) + before.passed_over, len(after.runs) + after.passed_over)
     means = averages.of_rows(table.rows)
-    lacking = tuple(dict.fromkeys((*missing, *never_ran)))
+    lacking = tuple(dict.fromkeys((*missing, *never_ran, *unobserved)))
     headline = wording.headline(after.label, before.label, table.rows, host, lacking)
     if any(run.environment.get(facts.EMULATED) == "QEMU" for run in (*before.runs, *after.runs)):
         headline = f"Emulated: {headline}"
@@ -66,6 +67,7 @@ def compare(
             *notes.selection(before, after),
         ),
         averages=means,
+        cpu=table.cpu,
         host=host,
         environment=facts.in_common(*environments),
         runs=counts,

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from patchcost.analysis import distributions, index, judge, population, verdicts
+from patchcost.analysis import cpu_costs, distributions, index, judge, population, verdicts
 from patchcost.analysis.concerns import Circumstances, Difference
 from patchcost.analysis.estimates import Estimate, Results, value
 from patchcost.analysis.judge import Concern
@@ -14,7 +14,7 @@ from patchcost.analysis.methods import imported, paired, separate
 from patchcost.analysis.verdicts import Entry
 from patchcost.errors import PatchcostError
 from patchcost.model import facts, nodes, units
-from patchcost.model.comparison import INDEX, Row, as_cost
+from patchcost.model.comparison import INDEX, CpuCost, Row, as_cost
 from patchcost.model.doubts import Doubt, DoubtKind
 from patchcost.model.run import Key, Measurement, Moments, Run, by_key, describe
 
@@ -32,6 +32,7 @@ class Table(NamedTuple):
     # What the methods have to say of the stage as a whole.
     doubts: Sequence[Doubt]
     notes: Sequence[str]
+    cpu: tuple[CpuCost, ...]
 
 
 class _Estimated(NamedTuple):
@@ -88,14 +89,17 @@ def table(
         ]
         for side in (first, second)
     )
+    rows = verdicts.judged(chosen, tolerance, (len(before), len(after)))
+    cpu = cpu_costs.compare(before, after, rows, circumstances, tests)
     return Table(
-        rows=verdicts.judged(chosen, tolerance, (len(before), len(after))),
+        rows=(*rows, *cpu.rows),
         concerns={key: entry.concerns for key, entry in entries.items()},
         differences=list(dict.fromkeys(differences)),
         only_before=only_before,
         only_after=only_after,
-        doubts=estimated.doubts,
+        doubts=[*estimated.doubts, *cpu.doubts],
         notes=estimated.notes,
+        cpu=cpu.costs,
     )
 
 

@@ -60,8 +60,9 @@ def check_limits(tolerance: float, fail_above: float | None) -> None:
 
 
 def _measured_tests(sides: Sequence[StageRuns]) -> set[str]:
-    runs = (run for side in sides for run in side.runs)
-    return {measurement.test for run in runs for measurement in run.measurements}
+    runs = [run for side in sides for run in side.runs]
+    timed = {measurement.test for run in runs for measurement in run.measurements}
+    return timed | {record.test for run in runs for record in run.cpu_times}
 
 
 def _pairs(sides: Sequence[StageRuns], against: str) -> Iterator[tuple[StageRuns, StageRuns]]:

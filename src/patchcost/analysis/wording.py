@@ -4,8 +4,17 @@ import math
 from collections.abc import Sequence
 
 from patchcost.analysis.gate import main_rows
-from patchcost.model import terms
-from patchcost.model.comparison import COMMAND, INDEX, GapRow, Interval, Row, row_name
+from patchcost.model import cpu_time, terms
+from patchcost.model.comparison import (
+    COMMAND,
+    INDEX,
+    SERVER_CPU_TIME,
+    CpuCost,
+    GapRow,
+    Interval,
+    Row,
+    row_name,
+)
 from patchcost.model.doubts import DoubtKind
 from patchcost.model.run import describe
 from patchcost.model.words import listed
@@ -24,6 +33,7 @@ _REASONS: dict[str, str] = {
     DoubtKind.FIXED_RATE: "{name} ran at a fixed rate",
     DoubtKind.SKIPPED_WORK: "the timed runs of {name} skip the first run's work",
     DoubtKind.SHARED_FILES: "{name} spent much of its time on the host's files",
+    DoubtKind.UNLIKE_WORK: "the work of {name} was not alike on the two sides",
     DoubtKind.CHANGED_WORK: "the definition of {name} changed",
     DoubtKind.HOSTS_DIFFER: "a host was measured on one side only",
     DoubtKind.ONE_SIDED: "a test has no later result",
@@ -34,6 +44,7 @@ _REASONS: dict[str, str] = {
     DoubtKind.UNREAD_LINES: "some results could not be read",
     DoubtKind.READING: "the results may have been misread",
     DoubtKind.EMULATED: "the machine was emulated",
+    DoubtKind.LOWER_BOUND: "no cost shows in the CPU time of {name}, but that cannot rule one out",
     DoubtKind.UNEQUAL_CONDITIONS: "the machine was not equally busy",
     DoubtKind.BURSTS: "some rounds were far slower",
     DoubtKind.TREND: "it drifted from round to round",
@@ -72,6 +83,32 @@ def _moves(rows: Sequence[Row]) -> set[str]:
 
 
 def afterword(rows: Sequence[Row]) -> str:
+    """The sentences that follow the one about the deciding row."""
+    return _cause(rows) + _worst_latency(rows)
+
+
+def _cause(rows: Sequence[Row]) -> str:
+    """Where the extra CPU time went, as far as the sentence before has not said so."""
+    leading = deciding(rows)
+    explaining = [row for row in rows if row.spent and leading and row.test == leading.test]
+    if not (leading and explaining):
+        return ""
+    row = leading if leading.spent else _leading(explaining)
+    owner = "Its server" if row.metric == SERVER_CPU_TIME else "It"
+    sentence = "" if leading.spent else f" {owner} needs {more_cpu(row)}."
+    return f"{sentence} That fits {listed(row.fits, 3)}." if row.fits else sentence
+
+
+def more_cpu(row: Row | CpuCost) -> str:
+    """Such as `at least 3.1% more CPU time (2.4-3.8), spent in system-call filters`."""
+    assert row.cost is not None and row.cost_interval
+    decimals = 1 if row.cost < 0.1 else 0
+    cost, low, high = (f"{end * 100:,.{decimals}f}" for end in (row.cost, *row.cost_interval))
+    places = listed(map(cpu_time.where, row.spent))
+    return f"at least {cost}% more CPU time ({low}-{high}), spent {places}"
+
+
+def _worst_latency(rows: Sequence[Row]) -> str:
     """A program's percentiles are second metrics, but its users feel them."""
     slower = [
         row
@@ -95,6 +132,9 @@ def _answer(label: str, against: str, rows: Sequence[Row], opening: str) -> str:
     if not main:
         return f"{label} cannot be set against {against}: no value is above zero on both sides."
     tests = [row for row in rows if row.test != INDEX and not row.detail]
+    # A cost in the shares takes the place of the same test's time, which did not show it.
+    explained = {row.test for row in main if row.spent}
+    main = [row for row in main if row.spent or row.test not in explained]
     slower, faster = ([row for row in main if row.verdict == v] for v in ("slower", "faster"))
     if slower and faster:
         return (
@@ -106,6 +146,8 @@ def _answer(label: str, against: str, rows: Sequence[Row], opening: str) -> str:
         count = f" in {len(moved)} of {len(main)} results" if 2 * len(moved) < len(main) else ""
         return f"{label} is {moved[0].verdict} than {against}{count}: {said(_leading(moved))}."
     leading = deciding(rows) or main[0]
+    if leading.doubt_kinds == (DoubtKind.LOWER_BOUND,):
+        return f"{label} shows no cost against {against}, but observing cannot rule one out."
     if leading.is_void:
         return f"{label} cannot be judged against {against}: {reason(leading)}."
     but = (
@@ -197,6 +239,10 @@ def subject(row: Row) -> str:
 def said(row: Row) -> str:
     """A row's change in its own terms: `redis throughput fell 26% (24-28)`."""
     assert row.cost is not None
+    if row.spent:
+        owner = f"the {COMMAND}" if row.test == COMMAND else describe(row.test, row.parameters)
+        server = "the server of " if row.metric == SERVER_CPU_TIME else ""
+        return f"{server}{owner} needs {more_cpu(row)}"
     if row.verdict == "slower" and row.doubt_reach[0]:
         return f"{subject(row)} {terms.least_movement(row.lower_bound, row.better)}"
     return f"{subject(row)} {terms.movement(row.cost, row.better, row.cost_interval)}"

@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple, TypeAlias, TypeVar
 from msgspec import Struct, field
 from msgspec.structs import replace
 
+from patchcost.model.cpu_time import Role, Source
 from patchcost.model.doubts import Doubt, DoubtKind, blocks_pass, texts
 from patchcost.model.facts import Change
 from patchcost.model.run import Better, Key, Kind, Moments, Parameters, Run, Summary, describe
@@ -15,13 +16,14 @@ from patchcost.model.run import Better, Key, Kind, Moments, Parameters, Run, Sum
 INDEX = "index"  # the test of an index's row
 COMMAND = "command"  # the test of a user's own command
 START_UP = "start-up"  # the metric of a variant's wrapper around a program that does nothing
+CPU_TIME, SERVER_CPU_TIME = "cpu-time", "server-cpu-time"  # the metrics of the method `shares`
 # The unit says as much as these names do, so they are not shown.
 PLAIN_METRICS = ("time", "score", "value", "rate")
 
 Verdict: TypeAlias = Literal["slower", "faster", "no_change", "inconclusive", "untested"]
 GapVerdict: TypeAlias = Literal["gained", "lost", "no_change", "inconclusive", "untested"]
 # How a row's interval was made. Each has a file in analysis/methods/.
-Method: TypeAlias = Literal["paired", "equal_state", "separate", "imported"]
+Method: TypeAlias = Literal["paired", "equal_state", "separate", "shares", "imported"]
 Interval: TypeAlias = tuple[float, float]
 
 
@@ -78,6 +80,10 @@ class Row(Struct, frozen=True, kw_only=True):
     worst_cost: float | None = None
     # How much of log(1 + cost) the doubts could explain, and how much more they could hide.
     doubt_reach: tuple[float, float] = (0.0, 0.0)
+    # For a cost that the method `shares` found: the parts that it lies in (model/cpu_time.py), and
+    # in words the changes that would put it there.
+    spent: tuple[str, ...] = ()
+    fits: tuple[str, ...] = ()
     # The standard error of log(1 + cost), and its degrees of freedom: for combining rows.
     log_error: float | None = None
     degrees: float | None = None
@@ -129,6 +135,35 @@ class Average(Struct, frozen=True, kw_only=True):
     faster: int
     cost: float
     cost_interval: Interval | None
+
+
+class CpuPart(Struct, frozen=True):
+    part: str
+    title: str
+    # Its share of the program's CPU time on each side, from 0 to 1.
+    before: float
+    after: float
+
+
+class CpuCost(Struct, frozen=True, kw_only=True):
+    """Where one program's CPU time went on the two sides."""
+
+    test: str
+    parameters: Parameters
+    program: str
+    role: Role
+    source: Source
+    # The largest part first.
+    parts: tuple[CpuPart, ...]
+    # The least extra CPU time for the same work, if the shares clearly show one.
+    cost: float | None
+    cost_interval: Interval | None
+    # The parts that it lies in, the changes that would put it there, and the functions that grew.
+    spent: tuple[str, ...]
+    fits: tuple[str, ...]
+    functions: tuple[str, ...]
+    # The later side's commonest system calls, each with its share of all its calls.
+    calls: dict[str, float]
 
 
 class GapRow(Struct, frozen=True, kw_only=True):
@@ -187,6 +222,8 @@ class Stage(Struct, frozen=True, kw_only=True):
     warnings: tuple[str, ...] = ()
     # Real applications, then synthetic tests: the second exaggerate what a user will feel.
     averages: tuple[Average, ...] = ()
+    # Where the CPU time went, for each program that both sides recorded that of.
+    cpu: tuple[CpuCost, ...] = ()
     # Only a comparison by host sets this.
     host: str | None = None
     # The facts that are the same on both sides.

@@ -85,6 +85,9 @@ class DoubtKind(StrEnum):
     HOST_LEFT_OUT = auto()
     NO_GAP = auto()
     IMPRECISE = auto()
+    # A figure that cannot see the whole cost, and sides whose mix of work differs.
+    LOWER_BOUND = auto()
+    UNLIKE_WORK = auto()
 
     # A kind that only a later release knows, or a warning that was stored without a kind.
     UNKNOWN = auto()
@@ -169,6 +172,7 @@ def effect(kind: DoubtKind) -> DoubtEffect:
             | DoubtKind.KILLED_WORK
             | DoubtKind.HOSTS_DIFFER
             | DoubtKind.ONE_SIDED
+            | DoubtKind.LOWER_BOUND
         ):
             return DoubtEffect.ONLY_SLOWER
         case (
@@ -176,6 +180,7 @@ def effect(kind: DoubtKind) -> DoubtEffect:
             | DoubtKind.SHARED_FILES
             | DoubtKind.CHANGED_WORK
             | DoubtKind.SAME_RESULTS
+            | DoubtKind.UNLIKE_WORK
         ):
             return DoubtEffect.NO_VERDICT
         case _:

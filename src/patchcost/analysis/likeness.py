@@ -1,0 +1,100 @@
+"""Whether two records of CPU time are of like work, and which of their code can be a control.
+
+Another mix of requests moves the shares as much as a large cost does, and so does a new build.
+"""
+
+import math
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from patchcost.model import facts
+from patchcost.model.cpu_time import CpuTime, is_kernel
+from patchcost.model.run import Run
+
+# If more of the program's own time than this is in code that changed, none of that is a control:
+# a new build also calls its libraries more or less often.
+_MOST_CHANGED = 0.1
+# The mix of work is unlike if this share of the system calls are others than before.
+_MOST_OTHER_CALLS = 0.08
+# It is unlike, too, if a count for each unit of work moved by this log ratio.
+_MOST_RATE_SHIFT = 0.1
+# Time is no exact unit of work, since a neighbour stretches it, so rates by it may move this far.
+_MOST_TIMED_RATE_SHIFT = 0.5
+# An event that is rarer than this, for each second of CPU time, costs too little to matter.
+_LEAST_RATE = 2000.0
+
+
+class Likeness(NamedTuple):
+    # The parts of the program's own code that can be a control, and those that can be suspects.
+    steady: set[str]
+    changed: set[str]
+    # How the mix of work differs, in words that follow "since". It is empty for like work.
+    unlike: str
+
+
+def of(before: Sequence[tuple[Run, CpuTime]], after: Sequence[tuple[Run, CpuTime]]) -> Likeness:
+    old, new = ([record for _, record in side] for side in (before, after))
+    own = Counter[str]()
+    identities: dict[str, set[str]] = {}
+    for record in (*old, *new):
+        own.update(
+            {part: sum(times) for part, times in record.parts.items() if not is_kernel(part)}
+        )
+        for part, identity in record.identities.items():
+            identities.setdefault(part, set()).add(identity)
+    changed = {part for part in own if len(identities.get(part, ())) > 1}
+    # A part that only one side has is new code, or code that is gone.
+    changed |= {
+        part for side in (old, new) for part in own if all(part not in r.parts for r in side)
+    }
+    programs = {run.environment.get(facts.PROGRAM_HASH) for run, _ in (*before, *after)}
+    if len(programs) > 1 and not identities:
+        changed = set(own)
+    is_new_build = sum(own[part] for part in changed) > _MOST_CHANGED * own.total()
+    is_counted = all(record.work and record.calls for record in (*old, *new))
+    return Likeness(
+        steady=set() if is_new_build else set(own) - changed,
+        changed=changed if is_new_build and is_counted else set(),
+        unlike=next(_differences(old, new, is_new_build), ""),
+    )
+
+
+def _differences(
+    old: Sequence[CpuTime], new: Sequence[CpuTime], is_new_build: bool
+) -> Iterator[str]:
+    records = (*old, *new)
+    first, second = (sum((Counter(r.calls) for r in side), Counter[str]()) for side in (old, new))
+    seconds = [sum(record.total_us for record in side) / 1e6 for side in (old, new)]
+    counts = {"system calls": [first.total(), second.total()]} if first and second else {}
+    if counts and max(first.total() / seconds[0], second.total() / seconds[1]) > _LEAST_RATE:
+        moves = {
+            name: second[name] / second.total() - first[name] / first.total()
+            for name in first | second
+        }
+        if sum(map(abs, moves.values())) / 2 > _MOST_OTHER_CALLS:
+            name = max(moves, key=lambda name: abs(moves[name]))
+            shares = first[name] / first.total(), second[name] / second.total()
+            yield f"{name} went from {shares[0]:.0%} to {shares[1]:.0%} of its system calls"
+    if all(record.faults is not None for record in records):
+        counts["page faults"] = [sum(record.faults or 0 for record in side) for side in (old, new)]
+
+    if all(record.work for record in records):
+        units = [sum(record.work or 0 for record in side) for side in (old, new)]
+        most, unit = _MOST_RATE_SHIFT, "the same work"
+    elif is_new_build:
+        return
+    else:
+        units = [sum(map(_own_us, side)) or 1 for side in (old, new)]
+        most, unit = _MOST_TIMED_RATE_SHIFT, "the same time in its own code"
+    for name, (earlier, later) in counts.items():
+        ratio = (later + 1) / units[1] / ((earlier + 1) / units[0])
+        if (
+            abs(math.log(ratio)) > most
+            and max(earlier / seconds[0], later / seconds[1]) > _LEAST_RATE
+        ):
+            yield f"it had {ratio:.2g} times as many {name} for {unit}"
+
+
+def _own_us(record: CpuTime) -> int:
+    return sum(sum(times) for part, times in record.parts.items() if not is_kernel(part))

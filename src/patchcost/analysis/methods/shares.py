@@ -1,0 +1,193 @@
+"""The method `shares`: a cost from how the CPU time is divided, which holds on a busy machine.
+
+A neighbour slows all parts of a program about alike, and a patch slows a few. So a suspect part is
+measured against a control, which is other parts that should not have changed. If the suspect grew
+from R to R' times the control, and the control was a share C of the time, the cost is C (R' - R).
+A cost that slows the control too is missed, so the result is a lower bound.
+"""
+
+import math
+from collections.abc import Collection, Iterator, Sequence
+from statistics import fmean
+from typing import NamedTuple, TypeAlias
+
+from patchcost.analysis import drifting
+from patchcost.analysis.estimates import Errors, Estimate
+from patchcost.model import facts
+from patchcost.model.cpu_time import CpuTime, KernelPart, is_kernel
+from patchcost.model.run import Run
+from patchcost.stats import drift, student
+from patchcost.stats.effect import CONFIDENCE, critical_t
+
+Records: TypeAlias = Sequence[tuple[Run, CpuTime]]
+
+# The kernel's ordinary work, which is the control for its other parts.
+_WORK = frozenset(
+    {
+        KernelPart.FILES,
+        KernelPart.NETWORK,
+        KernelPart.MEMORY,
+        KernelPart.PROCESSES,
+        KernelPart.OTHER,
+    }
+)
+# Other programs cause these, so they are never a control, nor counted in the kernel as a whole.
+_SCHEDULING = frozenset({KernelPart.SWITCHES, KernelPart.INTERRUPTS})
+# These move with the count of system calls, and are where mitigations run.
+_DEFENCES = frozenset(KernelPart) - _WORK - _SCHEDULING - {KernelPart.WHOLE}
+
+# How far a suspect drifts against its control between runs with no cause, as a share of itself.
+_DRIFT_OF_KERNEL = 0.04
+_DRIFT_OF_DEFENCE = 0.08
+_DRIFT_OF_WORK = 0.12
+_DRIFT_OF_SCHEDULING = 0.6
+# The drift between boots and between hosts, as shares of that between runs.
+_BOOT_SHARE, _HOST_SHARE = 0.5, 2.0
+# Code moves between parts from one kernel to the next. This share of the kernel's time may move.
+_MOVED_BY_NEW_KERNEL = 0.01
+# A part can appear from nothing, so its drift is at least this share of all the time.
+_LEAST_DRIFT = 0.001
+# A smaller share of the time is too small to be a control.
+_LEAST_CONTROL = 0.02
+
+# This stands for records in which no part has a control.
+UNKNOWN = Estimate("shares", 100.0, 100.0)
+
+
+class Suspect(NamedTuple):
+    # A part, or KernelPart.WHOLE for the kernel as a whole.
+    name: str
+    parts: frozenset[str]
+    drift: float
+    # It must have grown against every one of these.
+    controls: Sequence[frozenset[str]]
+
+
+class Finding(NamedTuple):
+    suspect: str
+    # The extra CPU time as a share of the earlier total, and its errors on the same scale.
+    cost: float
+    errors: Errors
+
+    @property
+    def least(self) -> float:
+        return self.cost - critical_t(self.errors.degrees) * self.errors.total
+
+
+def findings(
+    before: Records, after: Records, steady: Collection[str], changed: Collection[str]
+) -> list[Finding]:
+    """Each suspect's cost, the one that is surely largest first.
+
+    `steady` are the parts of the program's own code that can be a control, and `changed` those that
+    changed while the work that they give the kernel did not.
+    """
+    suspects = list(_suspects(before, after, frozenset(steady), frozenset(changed)))
+    found = [
+        min(
+            (_against(suspect, control, before, after) for control in suspect.controls),
+            key=lambda finding: finding.cost,
+        )
+        for suspect in suspects
+    ]
+    return sorted((_among(finding, len(found)) for finding in found), key=lambda f: -f.least)
+
+
+def estimate(finding: Finding) -> Estimate:
+    """The CPU time before is 100%."""
+    ratio = max(1 + finding.cost, 0.01)
+    terms = {name: term / ratio for name, term in finding.errors.terms.items()}
+    return Estimate("shares", 100.0, 100.0 * ratio, errors=finding.errors._replace(terms=terms))
+
+
+def _suspects(
+    before: Records, after: Records, steady: frozenset[str], changed: frozenset[str]
+) -> Iterator[Suspect]:
+    records = [record for _, record in (*before, *after)]
+    kernel = frozenset(part for record in records for part in record.parts if is_kernel(part))
+
+    def usable(*controls: frozenset[str]) -> list[frozenset[str]]:
+        return [
+            control
+            for control in controls
+            if all(_share(control, record) >= _LEAST_CONTROL for record in records)
+        ]
+
+    candidates = [
+        Suspect(KernelPart.WHOLE, kernel - _SCHEDULING, _DRIFT_OF_KERNEL, usable(steady)),
+        *(
+            Suspect(part, frozenset({part}), _DRIFT_OF_WORK, usable(kernel - _SCHEDULING))
+            for part in sorted(changed)
+        ),
+    ]
+    for part in sorted(kernel - {KernelPart.WHOLE}) if KernelPart.WHOLE not in kernel else ():
+        controls = usable(steady, _WORK - {part})
+        if part in _DEFENCES:
+            candidates.append(Suspect(part, frozenset({part}), _DRIFT_OF_DEFENCE, controls))
+        elif usable(steady):  # Without the program's code, other work may just have got cheaper.
+            allowed = _DRIFT_OF_WORK if part in _WORK else _DRIFT_OF_SCHEDULING
+            candidates.append(Suspect(part, frozenset({part}), allowed, controls))
+    return (suspect for suspect in candidates if suspect.parts and suspect.controls)
+
+
+def _against(suspect: Suspect, control: frozenset[str], before: Records, after: Records) -> Finding:
+    scale = fmean(_share(control, record) for _, record in before)
+    sides = [
+        [_ratio(suspect.parts, control, record) for _, record in side] for side in (before, after)
+    ]
+    size = scale * fmean(fmean(ratio for ratio, _ in side) for side in sides)
+    allowed = math.hypot(suspect.drift * size, _LEAST_DRIFT)
+    old, new = (
+        [
+            drift.Observation(
+                host=run.environment.get(facts.HOST, ""),
+                boot=run.environment.get(facts.BOOT, run.id),
+                value=scale * ratio,
+                variance=allowed**2,
+                scatter=scale**2 * variance,
+            )
+            for (run, _), (ratio, variance) in zip(records, ratios, strict=True)
+        ]
+        for records, ratios in zip((before, after), sides, strict=True)
+    )
+    fit = drift.compare(old, new, _BOOT_SHARE * allowed, _HOST_SHARE * allowed)
+    errors = drifting.errors(fit)
+    kernels = {run.environment.get(facts.KERNEL) for run, _ in (*before, *after)}
+    if len(kernels) > 1 and suspect.name != KernelPart.WHOLE and is_kernel(suspect.name):
+        in_kernel = fmean(_share(frozenset(KernelPart), record) for _, record in before)
+        errors = errors.plus({"code that moved between parts": _MOVED_BY_NEW_KERNEL * in_kernel})
+    return Finding(suspect.name, fit.after - fit.before, errors)
+
+
+def _among(finding: Finding, count: int) -> Finding:
+    """The likeliest of several suspects is reported, so each interval is Bonferroni's for all."""
+    degrees = finding.errors.degrees
+    widening = student.critical((1 - CONFIDENCE) / count, degrees) / critical_t(degrees)
+    extra = finding.errors.total * math.sqrt(max(widening**2 - 1, 0.0))
+    return finding._replace(errors=finding.errors.plus({"choice among the parts": extra}))
+
+
+def _ratio(parts: frozenset[str], control: frozenset[str], record: CpuTime) -> tuple[float, float]:
+    """The parts' time ÷ the control's, and its variance: from the slices, or else from counting."""
+    times, controls = _slices(parts, record), _slices(control, record)
+    total = sum(controls)
+    ratio = sum(times) / total
+    counting = record.period_us / total * (ratio + ratio**2)
+    if len(times) < 2:
+        return ratio, counting
+    squares = math.fsum(
+        (time - ratio * unit) ** 2 for time, unit in zip(times, controls, strict=True)
+    )
+    return ratio, max(squares / total**2 * len(times) / (len(times) - 1), counting)
+
+
+def _slices(parts: frozenset[str], record: CpuTime) -> list[int]:
+    count = len(next(iter(record.parts.values())))
+    chosen = [times for part, times in record.parts.items() if part in parts]
+    return [sum(times[index] for times in chosen) for index in range(count)]
+
+
+def _share(parts: frozenset[str], record: CpuTime) -> float:
+    return (
+        sum(sum(times) for part, times in record.parts.items() if part in parts) / record.total_us
+    )

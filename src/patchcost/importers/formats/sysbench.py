@@ -4,12 +4,14 @@ import re
 from collections.abc import Iterable, Iterator
 
 from patchcost.importers.document import Document
-from patchcost.importers.formats import disks, repeats
+from patchcost.importers.formats import disks
+from patchcost.importers.formats.load import pacing
+from patchcost.importers.formats.load.failures import Work
+from patchcost.importers.formats.load.runs import Runs
 from patchcost.importers.formats.rows import figure
 from patchcost.importers.result import Result, failure
-from patchcost.model.doubts import Doubt, DoubtKind
 from patchcost.model.facts import TOOL
-from patchcost.model.run import WHOLE_RUN, Kind, Measurement, Parameters
+from patchcost.model.run import Kind, Measurement, Parameters
 
 _NUMBER = r"(\d{1,20}(?:[.,]\d{1,9})?)"
 _START = re.compile(r"^[ \t]*Number of threads: *(\d{1,9})", re.MULTILINE)
@@ -37,25 +39,27 @@ def read(document: Document) -> Iterable[Result]:
     text = document.text
     openings = [match.start() for match in _START.finditer(text)]
     starts = openings or list(_starts_of_excerpts(text))
-    rows: list[Measurement] = []
-    doubts, failed = [], []
+    runs = Runs("sysbench", document)
     for start, end in zip(starts, [*starts[1:], len(text)], strict=True):
         body, line = text[start:end], document.line_at(start)
         if fatal := re.search(r"FATAL: (.{1,200})", body):
-            doubts.append(failure(f"Left out the run from line {line}, which failed: {fatal[1]}"))
-            failed.append(WHOLE_RUN)
+            runs.leave_out(failure(f"Left out the run from line {line}, which failed: {fatal[1]}"))
         elif not (_has_its_end(body) or (not openings and _rate(body))):
-            doubts.append(failure(f"Left out the run from line {line}, which is cut off."))
-            failed.append(WHOLE_RUN)
+            runs.leave_out(failure(f"Left out the run from line {line}, which is cut off."))
         elif body.count("total number of events:") > 1:
             raise document.error("Several runs follow, with no Number of threads line each.", line)
         else:
-            rows += _rows(body)
-            if limit := re.search(r"Target transaction rate: (\d+)", body):
-                held = f"sysbench was held to --rate={limit[1]}, so only latency can show a cost."
-                doubts.append(Doubt(DoubtKind.FIXED_RATE, held))
+            is_held = "Target transaction rate:" in body
+            runs.add(list(_rows(body, is_held)), _work(body), pacing.HELD if is_held else "")
     version = _VERSION.search(text)
-    return repeats.as_runs(rows, {f"{TOOL}sysbench": version[1] if version else ""}, doubts, failed)
+    return runs.results({f"{TOOL}sysbench": version[1] if version else ""})
+
+
+def _work(body: str) -> Work:
+    """After an error that it ignores, sysbench tries again, and counts the transaction once."""
+    errors = _find(rf"(?:ignored errors|deadlocks):\s+{_NUMBER}", body)
+    done = _find(rf"transactions:\s+{_NUMBER}", body) or _find(_EVENTS, body)
+    return Work(done, errors, advice="sysbench ignored these errors. Check the server's log.")
 
 
 def _starts_of_excerpts(text: str) -> Iterator[int]:
@@ -106,7 +110,7 @@ def _identify(body: str) -> tuple[str, Parameters]:
     return "mutex" if events and events == threads else "", {}
 
 
-def _rows(body: str) -> Iterator[Measurement]:
+def _rows(body: str, is_held: bool) -> Iterator[Measurement]:
     name, settings = _identify(body)
     if threads := _START.search(body):
         settings["threads"] = int(threads[1])
@@ -132,6 +136,10 @@ def _rows(body: str) -> Iterator[Measurement]:
     ]
     # Latencies are printed to 0.01 ms, so below 1 ms rounding would pass for a change.
     views += [(metric, value, "ms") for metric, value in latencies if value >= 1]
+    total, events = _find(rf"sum:\s+{_NUMBER}", body), _find(_EVENTS, body)
+    if is_held and total >= 1 and events:  # Their sum gives the mean with enough digits.
+        views = [view for view in views if view[0] != "latency"]
+        views.append(("latency", total / events, "ms"))
     test = f"sysbench-{name}".rstrip("-")
     for position, (metric, value, unit) in enumerate(figures + [view for view in views if view[1]]):
         yield figure(test, metric, settings, value, unit, kind=kind, detail=position > 0)

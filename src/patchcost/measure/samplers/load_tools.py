@@ -82,7 +82,7 @@ class Reader:
     ) -> Reading:
         """Reads the output in a given format, which need not be that of a load tool."""
         reading = readings.by_importer(name, _document(name, output, errors, extra))
-        figures, doubts = pacing.by_command(reading.figures, name, self.text)
+        figures, doubts = pacing.judged(reading.figures, name, self.text)
         return reading._replace(figures=figures, doubts=[*reading.doubts, *doubts])
 
     def doubts_of(self, figures: Sequence[Measurement], output: Path, errors: Path) -> list[Doubt]:

@@ -25,4 +25,4 @@ def read(document: Document) -> Iterable[Result]:
     if "groupid" not in document.text and (failed := _FAILED.search(document.text)):
         raise document.error(f"fio failed: {failed[1]}", document.line_at(failed.start()))
     reports = json.reports(document) if json.recognises(document) else text.reports(document)
-    return jobs.results(reports)
+    return jobs.results(reports, "\n".join(line.text for line in document.commands))

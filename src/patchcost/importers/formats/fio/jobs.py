@@ -13,9 +13,11 @@ from msgspec.structs import replace
 
 from patchcost.importers.formats import disks, repeats
 from patchcost.importers.formats.disks import Figure
+from patchcost.importers.formats.load import failures, pacing
+from patchcost.importers.formats.load.failures import Work
 from patchcost.importers.result import Result, failure, remark
 from patchcost.model import units
-from patchcost.model.doubts import Doubt, DoubtKind
+from patchcost.model.doubts import Doubt
 from patchcost.model.facts import HOST, TOOL
 from patchcost.model.run import WHOLE_RUN, Measurement, Parameters
 
@@ -47,8 +49,10 @@ class Job(Struct, kw_only=True):
     setup: Setup
     threads: int | None = 1
     fault: str = ""
-    # This option holds the job to a rate.
-    limit: str = ""
+    is_held: bool = False
+    # Requests that succeeded, and those whose errors fio was told to ignore.
+    requests: int = 0
+    errors: int = 0
     # The keys are the direction, then the metric.
     figures: dict[str, dict[str, Figure]] = field(default_factory=dict)
 
@@ -62,7 +66,7 @@ class Report(Struct, kw_only=True):
     failed: bool = False
 
 
-def results(reports: Iterable[Report]) -> Iterator[Result]:
+def results(reports: Iterable[Report], command: str) -> Iterator[Result]:
     merged_reports = [_successful_jobs(report) for report in reports]
     # Jobs that look alike may differ in what fio does not print, so they are told apart by name.
     names: dict[object, set[str]] = {}
@@ -71,16 +75,25 @@ def results(reports: Iterable[Report]) -> Iterator[Result]:
             names.setdefault(_signature(job), set()).add(job.name)
     for report in merged_reports:
         rows: list[Measurement] = []
+        doubts = list(report.doubts)
         for job in report.jobs:
             named = {"job": job.name} if len(names[_signature(job)]) > 1 else {}
-            rows += disks.rows(_test(job), _parameters(job) | named, _figures(job))
+            figures = disks.rows(_test(job), _parameters(job) | named, _figures(job))
+            figures, of_rate = pacing.judged(
+                figures, "fio", command, pacing.HELD if job.is_held else ""
+            )
+            work = Work(job.requests, job.errors, advice="Check the device and the kernel's log.")
+            figures, of_failures = failures.of_successes(figures, "fio", work)
+            rows += figures
+            doubts += [*of_rate, *of_failures]
         engines = {job.setup.engine for job in report.jobs}
         environment = {
             f"{TOOL}fio": report.version.removeprefix("fio-"),
             HOST: report.host,
             "io_engine": "" if "" in engines else ", ".join(sorted(engines)),
         }
-        for run in repeats.as_runs(rows, environment, report.doubts, [WHOLE_RUN] * report.failed):
+        failed = [WHOLE_RUN] if report.failed else []
+        for run in repeats.as_runs(rows, environment, doubts, failed):
             yield replace(run, time=report.time)
 
 
@@ -97,9 +110,6 @@ def _successful_jobs(report: Report) -> Report:
             doubts.append(failure(f"Left out the job {name}: {fault}."))
         elif any(job.figures for job in threads):
             succeeded.append(_merged(threads))
-            if limit := threads[0].limit:
-                text = f"The job {name} was held to {limit}, so only its latency can show a cost."
-                doubts.append(Doubt(DoubtKind.FIXED_RATE, text))
             if setup.engine in _SYNCHRONOUS and (setup.depth or 1) > 1:
                 doubts.append(
                     remark(
@@ -123,7 +133,13 @@ def _merged(threads: Sequence[Job]) -> Job:
         for direction in DIRECTIONS
         if (parts := [job.figures[direction] for job in threads if direction in job.figures])
     }
-    return replace(threads[0], threads=len(threads), figures=figures)
+    return replace(
+        threads[0],
+        threads=len(threads),
+        figures=figures,
+        requests=sum(job.requests for job in threads),
+        errors=sum(job.errors for job in threads),
+    )
 
 
 def _combined(parts: Sequence[Mapping[str, Figure]]) -> dict[str, Figure]:

@@ -24,6 +24,7 @@ class _Latency(Struct):
 class _Direction(Struct):
     bw: float
     iops: float
+    total_ios: int = 0
     bw_bytes: float | None = None
     # fio 2 gives microseconds.
     lat: _Latency | None = None
@@ -37,6 +38,7 @@ class _Job(Struct):
     error: int
     groupid: int = 0
     elapsed: int = 0
+    total_err: int = 0
     hostname: str = ""
     options: dict[str, Any] | None = field(default=None, name="job options")
     read: _Direction | None = None
@@ -92,14 +94,15 @@ def _job(job: _Job, shared: Mapping[str, Any]) -> Job:
     }
     # Before 2.6, the JSON held no options, and a job's settings are not known.
     has_options = job.options is not None or bool(shared)
-    limits = (f"{name}={options[name]}" for name in _LIMITS if options.get(name, "").strip("0,"))
     return Job(
         name=job.jobname,
         group=job.groupid,
         setup=_setup(options) if has_options else Setup(),
         threads=_count(options.get("numjobs", "1")) if has_options else None,
         fault=f"it failed with error {job.error}" if job.error else "",
-        limit=next(limits, ""),
+        is_held=any(options.get(name, "").strip("0,") for name in _LIMITS),
+        requests=sum(getattr(job, name).total_ios for name in figures),
+        errors=job.total_err,
         figures=figures,
     )
 

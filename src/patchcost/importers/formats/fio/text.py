@@ -8,7 +8,9 @@ from patchcost.importers.document import Document
 from patchcost.importers.formats import disks
 from patchcost.importers.formats.disks import Figure
 from patchcost.importers.formats.fio.jobs import Job, Report, Setup
+from patchcost.importers.formats.load import pacing
 from patchcost.importers.result import unsure
+from patchcost.model import units
 
 _NUMBER = r"\d{1,20}(?:[.,]\d{1,20})?"
 # A mailer may have wrapped a line at any space.
@@ -30,6 +32,7 @@ _TAIL = re.compile(
     r"\b(c?)lat percentiles \(([num])sec\):[^a-gi-su-z]{0,2000}?99[.,]0+th=\[ *(\d+)]"
 )
 _RANGE = re.compile(rf"({_NUMBER})([KMG]?)(i?B?)-({_NUMBER})([KMG]?)", re.IGNORECASE)
+_MOST_UNEVEN_SHARE = 0.05
 _TIME_UNITS = {"n": "ns", "u": "µs", "m": "ms"}
 
 
@@ -121,7 +124,38 @@ def _job(document: Document, head: re.Match[str], end: int, setups: dict[str, Se
                     document.line_at(head.start()),
                 )
             job.figures[direction] = figures
+        job.is_held = _seems_held(job, body)
+        if errors := re.search(r"\berrors\s*: total=(\d{1,18})", body):
+            issued = re.search(r"issued[^:]{0,9}: total=((?:\d{1,18},?){1,4})", body)
+            job.errors = int(errors[1])
+            job.requests = (
+                sum(map(int, re.findall(r"\d+", issued[1] if issued else ""))) - job.errors
+            )
     return job
+
+
+def _seems_held(job: Job, body: str) -> bool:
+    """The text does not name a limit, but a job that has one is idle for most of its time."""
+    cpu = re.search(rf"usr=({_NUMBER})%,\s+sys=({_NUMBER})%", body)
+    if not cpu or not job.figures or any("latency" not in part for part in job.figures.values()):
+        return False
+    # The time of a sync is in no request's latency, and its pauses make the rate uneven.
+    if job.figures.keys() != {"read"} and ("sync (" in body or not _is_even(body)):
+        return False
+    # By Little's law, this many requests were under way.
+    under_way = sum(
+        part["iops"].value * part["latency"].value * (units.factor(part["latency"].unit, "s") or 0)
+        for part in job.figures.values()
+    )
+    busy = under_way / (job.threads or 1) + (_float(cpu[1]) + _float(cpu[2])) / 100
+    return busy < pacing.MOST_BUSY_SHARE_IF_HELD
+
+
+def _is_even(body: str) -> bool:
+    samples = re.search(
+        rf"iops\s+: min=[^\n]{{0,60}}avg=\s*({_NUMBER}), stdev=\s*({_NUMBER})", body
+    )
+    return bool(samples and _float(samples[2]) < _MOST_UNEVEN_SHARE * _float(samples[1]))
 
 
 def _figures(piece: str) -> dict[str, Figure]:

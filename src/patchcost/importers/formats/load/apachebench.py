@@ -3,18 +3,23 @@
 from collections.abc import Iterable
 
 from patchcost.importers.document import Document
-from patchcost.importers.formats import fields, repeats
+from patchcost.importers.formats import fields
 from patchcost.importers.formats.fields import DECIMAL
 from patchcost.importers.formats.load import rows
-from patchcost.importers.result import Result, unsure
-from patchcost.model.run import WHOLE_RUN, Measurement, Parameters
+from patchcost.importers.formats.load.failures import Work
+from patchcost.importers.formats.load.runs import Runs
+from patchcost.importers.result import Result
+from patchcost.model.run import Parameters
 
 _LINES = fields.pattern(
     r"This is (?P<banner>ApacheBench)",
     r"Document Path: (?P<path>\S{1,2000})",
     r"Concurrency Level: (?P<clients>\d{1,9})",
     r"Complete requests: (?P<requests>\d{1,18})",
-    # ab also counts a page whose length differs from the first as failed, which dynamic ones do.
+    r"Document Length: (?P<first_length>\d{1,18}) bytes",
+    r"Total transferred: (?P<bytes>\d{1,18}) bytes",
+    r"HTML transferred: (?P<page_bytes>\d{1,18}) bytes",
+    r"Write errors: (?P<write>\d{1,18})",
     r"\(Connect: (?P<connect>\d{1,18}), (?:Receive: (?P<receive>\d{1,18}), )?"
     r"Length: (?P<length>\d{1,18}), Exceptions: (?P<exceptions>\d{1,18})",
     r"Non-2xx responses: (?P<refused>\d{1,18})",
@@ -37,25 +42,11 @@ def recognises(document: Document) -> bool:
 def read(document: Document) -> Iterable[Result]:
     reports = list(fields.reports(document, _LINES, opening="banner"))
     several_paths = len({report.fields.get("path") for report in reports} - {None}) > 1
-    measured: list[Measurement] = []
-    doubts, failed = [], []
+    runs = Runs("apachebench", document)
     for report in reports:
         if "rate" not in report.fields:
-            doubts.append(report.cut_off)
+            runs.doubts.append(report.cut_off)
             continue
-        errors = sum(map(report.number, ("connect", "receive", "exceptions", "refused")))
-        if errors:
-            doubts.append(rows.errors_warning("ab", errors, report.number("requests")))
-        if not rows.mostly_served(errors, report.number("requests")):
-            failed.append(WHOLE_RUN)
-            continue
-        if report.number("length"):
-            doubts.append(
-                unsure(
-                    "ab got pages of several lengths. If the page is dynamic, add -l; if not, the "
-                    "server cut some short."
-                )
-            )
         latencies = {
             rows.MEAN: report.number("mean"),
             rows.MEDIAN: _percentile(report, "p50"),
@@ -65,8 +56,48 @@ def read(document: Document) -> Iterable[Result]:
         if "kept" in report.fields:
             settings["keep_alive"] = "on"
         rate = report.number("rate")
-        measured += rows.served("apachebench", settings, rate, rows.REQUESTS, latencies)
-    return repeats.as_runs(measured, doubts=doubts, failed_tests=failed)
+        figures = rows.served("apachebench", settings, rate, rows.REQUESTS, latencies)
+        runs.add(figures, _work(report))
+    return runs.results()
+
+
+def _work(report: fields.Report) -> Work:
+    """ab's rate includes every failure. It may count one request under several kinds of them."""
+    requests = report.number("requests")
+    broken = max(map(report.number, ("connect", "receive", "exceptions", "write")))
+    refused, lost = report.number("refused"), _lost_pages(report)
+    failed = min(requests, max(broken + refused, lost, _unanswered(report)))
+    work = Work(requests - failed, failed, failed)
+    if failed > broken + refused:
+        return work._replace(
+            advice="Their pages were empty or far shorter than the others."
+        )
+    return work
+
+
+def _unanswered(report: fields.Report) -> float:
+    """With -l, or if every reply is empty, only too few bytes of headers show the failures."""
+    if not {"bytes", "page_bytes"} <= report.fields.keys():
+        return 0.0
+    most_replies = (report.number("bytes") - report.number("page_bytes")) // len("HTTP/1.0 200\n\n")
+    return max(0.0, report.number("requests") - most_replies)
+
+
+def _lost_pages(report: fields.Report) -> float:
+    """ab reports a dropped connection only as a page whose length differs from that of the first.
+
+    Dynamic pages differ too, so the loss is judged by the bytes that are missing.
+    """
+    odd, first_length = report.number("length"), report.number("first_length")
+    like_first = report.number("requests") - odd
+    if not odd or not {"first_length", "page_bytes"} <= report.fields.keys():
+        return odd
+    if report.number("refused") >= like_first:  # The first page may be that of an error.
+        return 0.0
+    odd_length = (report.number("page_bytes") - like_first * first_length) / odd
+    if odd_length > 2 * first_length:  # The first page is the one that was lost.
+        return like_first
+    return odd * max(0.0, 1 - odd_length / first_length) if first_length else odd
 
 
 def _percentile(report: fields.Report, name: str) -> float:

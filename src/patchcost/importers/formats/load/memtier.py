@@ -5,10 +5,11 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from patchcost.importers.document import Document
-from patchcost.importers.formats import repeats
-from patchcost.importers.formats.load import rows
+from patchcost.importers.formats.load import pacing, rows
+from patchcost.importers.formats.load.failures import Work
+from patchcost.importers.formats.load.runs import Runs
 from patchcost.importers.result import Result, failure
-from patchcost.model.run import Measurement, Parameters
+from patchcost.model.run import Parameters
 
 _TEST = "memtier"
 _HEADER = re.compile(r"^[ \t]*Type\s+Ops/sec\s[^-]{0,400}?KB/sec", re.MULTILINE)
@@ -18,6 +19,9 @@ _SETTING = re.compile(r"^[ \t]*(\d{1,9})[ \t]+(Threads|Connections per thread)[ 
 # With --run-count, these two repeat runs that the average holds.
 _EXTREME = re.compile(r"(?:BEST|WORST) RUN RESULTS[\s=]*\Z")
 _ERROR = re.compile(r"handle error response: (.{1,200})")
+_PROGRESS = re.compile(
+    r"\[RUN #(\d{1,9}) 100%,[^]\n]{0,40}] +\d{1,9} threads[^:\n]{0,40}: +(\d{1,18}) ops"
+)
 _LATENCIES = {
     "Latency": rows.MEAN,
     "Avg. Latency": rows.MEAN,
@@ -37,26 +41,34 @@ def _is_json(document: Document) -> bool:
 
 
 def read(document: Document) -> Iterable[Result]:
-    if error := _ERROR.search(document.text):
-        raise document.error(
-            f"The server answered memtier_benchmark with an error, so it timed errors: {error[1]}",
-            document.line_at(error.start()),
-        )
-    measured: list[Measurement] = []
-    doubts = []
+    runs, work = Runs("memtier", document), _work(document.text)
     for settings, table in _from_json(document) if _is_json(document) else _from_text(document):
         used = {name: row for name, row in table.items() if row.get("Ops/sec")}
         totals = used.pop("Totals", None)
         if not totals:
-            doubts.append(
+            runs.doubts.append(
                 failure("Left out a table of memtier_benchmark that is cut off before Totals.")
             )
             continue
         latencies = {_LATENCIES[name]: totals[name] for name in totals if name in _LATENCIES}
         # The mix of commands is fixed, so the rate of each only repeats the total.
         commands: Parameters = {"commands": "+".join(used).lower()} if used else {}
-        measured += rows.served(_TEST, settings | commands, totals["Ops/sec"], "ops/s", latencies)
-    return repeats.as_runs(measured, doubts=doubts)
+        figures = rows.served(_TEST, settings | commands, totals["Ops/sec"], "ops/s", latencies)
+        # The report does not name --rate-limiting. By Little's law, this many requests were open.
+        under_way = totals["Ops/sec"] * latencies.get(rows.MEAN, 0) / 1000
+        is_held = 0 < under_way < pacing.MOST_BUSY_SHARE_IF_HELD * int(settings.get("clients", 0))
+        runs.add(figures, work, pacing.HELD if is_held else "")
+    return runs.results()
+
+
+def _work(text: str) -> Work | None:
+    """memtier prints each error reply on a line of its own, and counts it as an operation."""
+    if not (errors := _ERROR.findall(text)):
+        return None
+    # A run may print its last line of progress twice.
+    requests = sum(map(int, dict(_PROGRESS.findall(text)).values()))
+    advice = f"The server answered: {errors[0]}"
+    return Work(requests - len(errors), len(errors), len(errors), advice)
 
 
 _Table = dict[str, dict[str, float]]

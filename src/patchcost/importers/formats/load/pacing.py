@@ -25,6 +25,8 @@ _RATE_FLAGS = {
 HELD = "was held to a set rate"
 # In redis-benchmark.c, threads stop only at the 250 ms timer of showThroughput.
 ROUNDED = "ran with threads, and so rounded its time up to 250 ms"
+# A client that is never held back always has a request under way, or is busy with the next one.
+MOST_BUSY_SHARE_IF_HELD = 0.25
 
 
 def reason_in(command: str, tool: str) -> str:
@@ -38,22 +40,22 @@ def reason_in(command: str, tool: str) -> str:
     return ""
 
 
-def by_command(
-    figures: Sequence[Measurement], tool: str, command: str
+def judged(
+    figures: Sequence[Measurement], tool: str, command: str, reason: str = ""
 ) -> tuple[list[Measurement], list[Doubt]]:
-    """The figures as they are, unless the command line shows that their rate is no result."""
-    if not (reason := reason_in(command, tool)):
+    """The figures as they are, unless the command line or `reason` makes their rate no result."""
+    if not (reason := reason_in(command, tool) or reason):
         return list(figures), []
     depths = {call.value("-P") or "1" for call in calls(command, PROGRAMS[tool])}
-    if reason == ROUNDED and depths != {"1"}:
+    if reason == ROUNDED and depths - {"1"}:
         # A request waits for its whole pipeline, so latencies compare only at one depth of it.
         depth = {"pipeline": "+".join(sorted(depths))}
         figures = [replace(view, parameters=view.parameters | depth) for view in figures]
-    return by_latency(figures, tool, reason)
+    return _by_latency(figures, tool, reason)
 
 
-def by_latency(
-    figures: Sequence[Measurement], tool: str, reason: str = HELD
+def _by_latency(
+    figures: Sequence[Measurement], tool: str, reason: str
 ) -> tuple[list[Measurement], list[Doubt]]:
     """Makes latency the main figure of each test. A test that has none keeps its rate, in doubt."""
     tests: dict[str, list[Measurement]] = {}

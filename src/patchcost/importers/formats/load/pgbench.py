@@ -4,13 +4,13 @@ import re
 from collections.abc import Iterable
 
 from patchcost.importers.document import Document
-from patchcost.importers.formats import fields, repeats
+from patchcost.importers.formats import fields
 from patchcost.importers.formats.fields import DECIMAL
-from patchcost.importers.formats.load import rows
+from patchcost.importers.formats.load import pacing, rows
+from patchcost.importers.formats.load.failures import Work
+from patchcost.importers.formats.load.runs import Runs
 from patchcost.importers.result import Result, remark
-from patchcost.model.doubts import Doubt, DoubtKind
 from patchcost.model.facts import TOOL
-from patchcost.model.run import Measurement
 
 _FIGURE = fields.pattern(rf"tps = {DECIMAL}\s+\((?:in|ex|with)", rf"latency average = {DECIMAL} ms")
 _LINES = fields.pattern(
@@ -34,7 +34,6 @@ _ABORTED = re.compile(r"Run was aborted|[Cc]lient \d+ (?:script \d+ )?aborted")
 _LOGGED = re.compile(r"^\d{1,6} \d{1,12} (\d{1,12}) \d{1,3} \d{10} \d{1,6}(?: \d+)*$", re.MULTILINE)
 _BUILT_IN = {"TPC-B": "tpcb-like", "select only": "select-only", "simple update": "simple-update"}
 _FEWEST_FOR_A_TAIL = 100
-_FAILED = "Some of pgbench's transactions failed. Its rate leaves them out."
 _NO_RATE = "The lines of tps are missing, so the result is the mean latency."
 
 
@@ -52,33 +51,28 @@ def read(document: Document) -> Iterable[Result]:
         )
     reports = list(fields.reports(document, _LINES, opening="version"))
     logged = _logged_milliseconds(document, reports)
-    measured: list[Measurement] = []
+    runs, version = Runs("pgbench", document), ""
     # A paste may keep only the latencies. If another run has a rate, one without is cut off.
     has_rates = any(map(_rate, reports))
-    doubts, version = [] if has_rates else [remark(_NO_RATE)], ""
+    if not has_rates:
+        runs.doubts.append(remark(_NO_RATE))
     for report, milliseconds in zip(reports, logged, strict=True):
         version = report.fields.get("version", version)
         rate = _rate(report)
         ended = sum(map(report.number, ("done", "failed", "skipped")))
         if not (rate if has_rates else report.number("latency")) or ended < report.number("asked"):
-            doubts.append(report.cut_off)
+            runs.doubts.append(report.cut_off)
             continue
-        if report.number("failed"):
-            doubts.append(
-                Doubt(
-                    DoubtKind.FAILED_WORK,
-                    _FAILED,
-                )
-            )
         latencies = {rows.MEAN: report.number("latency")} | _percentiles(milliseconds)
         settings = report.settings("clients", "scale", "mode")
         if settings.get("mode") == "simple":
             del settings["mode"]
         test = _test(report.fields.get("script", ""))
-        measured += rows.served(
-            test, settings, rate, "tps", latencies, held="held" in report.fields
-        )
-    return repeats.as_runs(measured, {f"{TOOL}pgbench": version}, doubts)
+        # pgbench leaves both failed and skipped transactions out of its rate.
+        work = Work(report.number("done"), report.number("failed") + report.number("skipped"))
+        figures = rows.served(test, settings, rate, "tps", latencies)
+        runs.add(figures, work, pacing.HELD if "held" in report.fields else "")
+    return runs.results({f"{TOOL}pgbench": version})
 
 
 def _rate(report: fields.Report) -> float | None:

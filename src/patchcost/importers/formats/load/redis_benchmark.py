@@ -4,15 +4,18 @@ Only the full report names the clients and the payload, so no form takes them as
 all three forms compare with each other. A file that varies them keeps them.
 """
 
+import math
 import re
 from collections.abc import Iterable, Iterator
 
 from msgspec import Struct, field
 
 from patchcost.importers.document import Document
-from patchcost.importers.formats import fields, repeats
+from patchcost.importers.formats import fields
 from patchcost.importers.formats.fields import DECIMAL
-from patchcost.importers.formats.load import rows
+from patchcost.importers.formats.load import pacing, rows
+from patchcost.importers.formats.load.failures import Work
+from patchcost.importers.formats.load.runs import Runs
 from patchcost.importers.result import Result
 from patchcost.importers.text import delimited
 from patchcost.model.run import Parameters
@@ -28,6 +31,7 @@ _LINES = fields.pattern(
     r"(?:.{0,2000}?[^=\n])?====== (?P<title>.{1,200}?) ======",
     rf"\d{{1,18}} requests completed in (?P<seconds>{DECIMAL}) seconds",
     r"(?P<clients>\d{1,9}) parallel clients",
+    r"multi-thread: (?P<threads>yes)",
     r"(?P<payload>\d{1,12}) bytes payload",
     rf"(?:throughput summary: )?(?P<rate>{_RATE}) requests per second",
     r"avg min p50 p95 p99 max\s+"
@@ -38,6 +42,9 @@ _CSV_HEADER = re.compile(r'^[ "]*test[ "]*([,;\t])[ "]*rps\b', re.MULTILINE | re
 _BARE_CSV = re.compile(
     rf'^"(?:PING_\w+|[SG]ET|INCR|[LR]PUSH|[LR]POP|SADD|HSET|SPOP)","{DECIMAL}"$', re.MULTILINE
 )
+_ERROR = re.compile(r"Error from server(?: \S{1,300})?: (.{1,200})")
+_STEP_MILLISECONDS, _MOST_STEPS, _MOST_LATE_MILLISECONDS = 250, 20, 5
+_FEWEST_ROUNDED_RATES = 3
 _COLUMNS = {"avg_latency_ms": rows.MEAN, "p50_latency_ms": rows.MEDIAN, "p99_latency_ms": rows.TAIL}
 
 
@@ -46,6 +53,7 @@ class _Test(Struct):
     rate: float
     milliseconds: dict[str, float] = field(default_factory=dict)
     settings: Parameters = field(default_factory=dict)
+    has_threads: bool = False
 
 
 def recognises(document: Document) -> bool:
@@ -74,28 +82,50 @@ def read(document: Document) -> Iterable[Result]:
         for title, rate, median in _QUIET.findall(document.text)
     ]
     tests += _from_csv(document)
-    doubts = []
+    runs = Runs("redis-benchmark", document)
     for report in fields.reports(document, _LINES, opening="title"):
         if "rate" not in report.fields:
-            doubts.append(report.cut_off)
+            runs.doubts.append(report.cut_off)
             continue
         names = {rows.MEAN: "mean", rows.MEDIAN: "p50", rows.TAIL: "p99"}
         latencies = {metric: report.number(name) for metric, name in names.items()}
         title, settings = report.fields.get("title", ""), report.settings("clients", "payload")
-        tests.append(_Test(title, report.number("rate"), latencies, settings))
+        has_threads = "threads" in report.fields
+        tests.append(_Test(title, report.number("rate"), latencies, settings, has_threads))
     varied = len({str(test.settings) for test in tests if test.settings}) > 1
-    measured = [
-        row
-        for test in tests
-        for row in rows.served(
-            _name(test.title),
-            test.settings if varied else {},
-            test.rate,
-            rows.REQUESTS,
-            test.milliseconds,
-        )
-    ]
-    return repeats.as_runs(measured, doubts=doubts)
+    # Version 7 stops at an error. Earlier ones count it as served, and print one a second with -e.
+    error = _ERROR.search(document.text)
+    work = Work(0, 1, advice=f"The server answered: {error[1]}") if error else None
+    is_rounded = _are_rounded([test.rate for test in tests])
+    for test in tests:
+        settings = test.settings if varied else {}
+        name = _name(test.title)
+        figures = rows.served(name, settings, test.rate, rows.REQUESTS, test.milliseconds)
+        runs.add(figures, work, pacing.ROUNDED if test.has_threads or is_rounded else "")
+    return runs.results()
+
+
+def _are_rounded(rates: list[float]) -> bool:
+    """-q and --csv do not name threads. Several rates show them, if one count of requests gives
+    each rate in a time just after a step of the timer."""
+    if not len(rates) >= _FEWEST_ROUNDED_RATES or not all(0 < rate < 1e9 for rate in rates):
+        return False
+    counts = _round_counts(rates[0])
+    for rate in rates[1:]:
+        if not (counts := counts & _round_counts(rate)):
+            return False
+    # A whole rate is likelier to have been typed than measured.
+    return not all(rate.is_integer() for rate in rates)
+
+
+def _round_counts(rate: float) -> set[float]:
+    counts = (
+        rate * (step * _STEP_MILLISECONDS + late) / 1000
+        for step in range(1, _MOST_STEPS + 1)
+        for late in range(_MOST_LATE_MILLISECONDS + 1)
+    )
+    rounded = ((float(f"{count:.2g}"), count) for count in counts)
+    return {whole for whole, count in rounded if math.isclose(whole, count, rel_tol=1e-6)}
 
 
 def _name(title: str) -> str:

@@ -4,12 +4,13 @@ import re
 from collections.abc import Iterable
 
 from patchcost.importers.document import Document
-from patchcost.importers.formats import fields, repeats
+from patchcost.importers.formats import fields
 from patchcost.importers.formats.fields import DECIMAL
-from patchcost.importers.formats.load import rows
+from patchcost.importers.formats.load import pacing, rows
+from patchcost.importers.formats.load.failures import Work
+from patchcost.importers.formats.load.runs import Runs
 from patchcost.importers.result import Result
-from patchcost.model.doubts import Doubt, DoubtKind
-from patchcost.model.run import WHOLE_RUN, Measurement, Parameters
+from patchcost.model.run import Parameters
 
 _MILLISECONDS = {"us": 1e-3, "ms": 1.0, "s": 1e3, "m": 6e4}
 _LATE = "Some requests outlasted wrk's --timeout. Its latencies omit them."
@@ -21,6 +22,8 @@ _LINES = fields.pattern(
     r"Latency Distribution \(HdrHistogram - (?:(?P<held>Recorded)|(?P<uncorrected>Uncorrected))",
     rf"50(?:\.000)?% (?P<p50>{_TIME})",
     rf"99(?:\.000)?% (?P<p99>{_TIME})",
+    # wrk2 samples its rate only after it has calibrated for 10 s, and prints NaN if it ends sooner.
+    r"Req/Sec (?P<uncalibrated>-?nan)",
     r"(?P<requests>\d{1,18}) requests in \d",
     r"Socket errors: (?P<socket>connect \d{1,18}, read \d{1,18}, write \d{1,18}), "
     r"timeout (?P<late>\d{1,18})",
@@ -38,35 +41,33 @@ def read(document: Document) -> Iterable[Result]:
     reports = list(fields.reports(document, _LINES, opening="url"))
     # Two stages may well have two addresses, but several paths in one file are several tests.
     paths = [re.sub(r"^\w+://[^/]*/?", "/", report.fields.get("url", "")) for report in reports]
-    measured: list[Measurement] = []
-    doubts, failed = [], []
+    is_calibrated = "Thread calibration:" in document.text  # Only wrk2 prints this.
+    runs = Runs("wrk", document)
     for report, path in zip(reports, paths, strict=True):
         if "uncorrected" in report.fields:
             raise document.error("It has two sets of latencies. Run wrk2 without -U.", report.line)
         if "rate" not in report.fields:
-            doubts.append(report.cut_off)
+            runs.doubts.append(report.cut_off)
             continue
-        broken = sum(map(int, re.findall(r"\d+", report.fields.get("socket", ""))))
-        errors, requests = report.number("refused") + broken, report.number("requests") + broken
-        if errors:
-            doubts.append(rows.errors_warning("wrk", errors, requests))
-        if not rows.mostly_served(errors, requests):
-            failed.append(WHOLE_RUN)
-            continue
-        if report.number("late"):
-            doubts.append(
-                Doubt(
-                    DoubtKind.FAILED_WORK,
-                    _LATE,
-                )
-            )
         names = {rows.MEAN: "mean", rows.MEDIAN: "p50", rows.TAIL: "p99"}
         latencies = {metric: _time(report.fields.get(name)) for metric, name in names.items()}
         page: Parameters = {"path": path} if len(set(paths) - {""}) > 1 else {}
         settings, rate = report.settings("clients") | page, report.number("rate")
-        held = "held" in report.fields
-        measured += rows.served("wrk", settings, rate, rows.REQUESTS, latencies, held=held)
-    return repeats.as_runs(measured, doubts=doubts, failed_tests=failed)
+        is_held = bool(report.fields.keys() & {"held", "uncalibrated"}) or is_calibrated
+        figures = rows.served("wrk", settings, rate, rows.REQUESTS, latencies)
+        runs.add(figures, _work(report), pacing.HELD if is_held else "")
+    return runs.results()
+
+
+def _work(report: fields.Report) -> Work:
+    """A request that outlasts wrk's timeout is in its rate, but is missing from its latencies."""
+    broken = sum(map(int, re.findall(r"\d+", report.fields.get("socket", ""))))
+    refused, late = report.number("refused"), report.number("late")
+    succeeded = report.number("requests") - refused
+    if late > refused + broken:
+        advice = "They outlasted wrk's timeout, which --timeout raises."
+        return Work(succeeded, refused + broken + late, refused, advice)
+    return Work(succeeded, refused + broken + late, refused)
 
 
 def _time(text: str | None) -> float:

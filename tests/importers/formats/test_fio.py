@@ -121,6 +121,7 @@ def test_the_tail_of_one_priority_is_not_that_of_the_job():
     assert figures["sequential-mixed", "read-completion-latency-p99"] == 69
 
 
-def test_a_rate_that_was_held_back_gets_a_warning():
+def test_a_rate_that_was_held_back_gives_way_to_latency():
     result = edited("fio/two-jobs.json", '"bs": "4k"', '"bs": "4k", "rate_iops": "8000"')
-    assert "held to rate_iops=8000" in result.warnings[0]
+    assert "held to a set rate" in result.warnings[0]
+    assert next(row.metric for row in result.measurements if not row.detail) == "latency"

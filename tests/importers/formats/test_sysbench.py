@@ -26,11 +26,12 @@ def test_a_failed_run_is_refused_with_its_cause():
         read(text("sysbench/five-tests.txt").replace("Threads started!", "FATAL: no table"))
 
 
-def test_a_rate_that_was_held_back_gets_a_warning():
+def test_a_rate_that_was_held_back_gives_way_to_latency():
     result = edited(
         "sysbench/five-tests.txt", "Prime numbers", "Target transaction rate: 50/sec\nPrime numbers"
     )
-    assert "held to --rate=50" in result.warnings[0]
+    assert "held to a set rate" in result.warnings[0]
+    assert next(row.metric for row in result.measurements if not row.detail) == "latency"
 
 
 def test_the_file_test_of_sysbench_1_1():

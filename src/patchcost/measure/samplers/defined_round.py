@@ -35,12 +35,12 @@ def take(
 
     source = _new_output(place, earlier) if definition.output else output
     figures = _reported(workload, reader, source, errors, bench)
-    # A load tool's time is only a detail, unless the file asks for it.
-    outranking = figures if definition.timings is None else []
+    # A load tool often runs for a set time, so it is timed only if the file asks for that.
+    kept = () if figures and definition.timings is None else definition.kept_timings
     timings = [
         replace(timing, drift=definition.drift) if timing.metric == "time" else timing
-        for timing in command.measurements(workload, outcome, outranking)[len(outranking) :]
-        if timing.metric in definition.kept_timings
+        for timing in command.measurements(workload, outcome)
+        if timing.metric in kept
     ]
     _claim(figures := [*figures, *timings], workload, bench)
     return outcome, with_state(figures, outcome.state)

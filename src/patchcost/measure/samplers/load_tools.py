@@ -73,7 +73,9 @@ class Reader:
                 reading = self.read_as(name, output, errors, extra)
             # To its user, the tool's load is the application, whatever the importer calls it.
             figures = [replace(figure, kind="application") for figure in reading.figures]
-            doubts = [*reading.doubts, *self._percentile_hint(name, figures)]
+            doubts = list(reading.doubts)
+            if all(doubt.kind is not DoubtKind.FAILED_WORK for doubt in doubts):
+                doubts += self._percentile_hint(name, figures)
             found.append(reading._replace(figures=figures, doubts=doubts))
         return found
 

@@ -69,9 +69,7 @@ def _work(report: fields.Report) -> Work:
     failed = min(requests, max(broken + refused, lost, _unanswered(report)))
     work = Work(requests - failed, failed, failed)
     if failed > broken + refused:
-        return work._replace(
-            advice="Their pages were empty or far shorter than the others."
-        )
+        return work._replace(advice="Their pages were empty or far shorter than the others.")
     return work
 
 

@@ -53,4 +53,6 @@ def of_successes(
         f"{work.failed:,.0f} of {requests:,.0f} requests failed in a run of {tool}. Its rate "
         f"counts only the others, and may still hide a cost. {work.advice}"
     )
-    return scaled, [Doubt(DoubtKind.FAILED_WORK, text, test)]
+    # Quick refusals lower the latencies, which would look like a gain.
+    kept = [figure for figure in scaled if figure.better == "higher" or not figure.detail]
+    return kept, [Doubt(DoubtKind.FAILED_WORK, text, test)]

@@ -24,7 +24,7 @@ _RATE_FLAGS = {
 }
 HELD = "was held to a set rate"
 # In redis-benchmark.c, threads stop only at the 250 ms timer of showThroughput.
-ROUNDED = "ran with threads, and so rounded its time up to 250 ms"
+ROUNDED = "rounds its time up to 250 ms with --threads or --cluster"
 # A client that is never held back always has a request under way, or is busy with the next one.
 MOST_BUSY_SHARE_IF_HELD = 0.25
 
@@ -67,6 +67,7 @@ def _by_latency(
         if main := next((choice for choice in _LATENCIES if metrics.intersection(choice)), None):
             # A rate that was held shows whether the server kept up. A rounded one shows nothing.
             kept = [view for view in views if reason != ROUNDED or view.metric != "rate"]
+            kept.sort(key=lambda view: view.metric not in main)
             judged += [replace(view, detail=view.metric not in main) for view in kept]
             text = f"{tool} {reason}, so it is judged by its latency."
             doubts.append(Doubt(DoubtKind.REMARK, text, text))
@@ -77,6 +78,6 @@ def _by_latency(
 
 
 def unfit_rate(tool: str, reason: str, test: str) -> Doubt:
-    remedy = "without --threads and --cluster" if reason == ROUNDED else "without a limit"
+    remedy = "without them" if reason == ROUNDED else "without a limit"
     text = f"{tool} {reason}. Its rate hides a cost, so run it {remedy}, or compare its latency."
     return Doubt(DoubtKind.FIXED_RATE, text, test)

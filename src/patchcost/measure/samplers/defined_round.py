@@ -75,8 +75,8 @@ def _of_load_tools(
     tests = {figure.test for reading in reports for figure in reading.figures}
 
     def as_named(figure: Measurement) -> Measurement:
-        test = workload.test if len(tests) == 1 else f"{workload.test}-{figure.test}"
-        return replace(figure, test=test, kind=workload.kind)
+        parameters = figure.parameters | ({"test": figure.test} if len(tests) > 1 else {})
+        return replace(figure, test=workload.test, parameters=parameters, kind=workload.kind)
 
     return [
         figure

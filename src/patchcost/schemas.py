@@ -14,10 +14,12 @@ from patchcost.model.job import Collection
 from patchcost.model.run import Run
 from patchcost.model.status import Status, Vulnerability
 from patchcost.model.sweep import Schedule, SweepReport
+from patchcost.model.updates import Pending
 from patchcost.report import json
 from patchcost.results.transfer import Imported
 from patchcost.store.folder import Label
 from patchcost.tasks.available import Offered
+from patchcost.tasks.hindsight import Hindsight
 from patchcost.tasks.record import Recorded
 
 Schema: TypeAlias = dict[str, Any]
@@ -51,6 +53,8 @@ _OUTPUTS: dict[str, list[type]] = {
             estimate=Estimate | None,
             new_tests=list[str],
             held=bool,
+            pending=Pending | None,
+            hindsight=Hindsight | None,
         ),
         _FLEET,
     ],

@@ -12,6 +12,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from patchcost.analysis import stages
+from patchcost.core import process
 from patchcost.errors import PatchcostError
 from patchcost.model import facts
 from patchcost.model.comparison import COMMAND, Comparison, Gate, StageRuns
@@ -209,7 +210,11 @@ def _own(environment: Mapping[str, str]) -> dict[str, dict[str, str]]:
 
 
 def _owner(test: str, run: Run) -> str:
-    return test if test in _own(run.environment) else _SUITE
+    """A load tool gives its own names to the tests of a command."""
+    own = _own(run.environment)
+    if test in own:
+        return test
+    return COMMAND if COMMAND in own and test not in process.tests() else _SUITE
 
 
 def _only(tests: Collection[str], runs: Iterable[Run]) -> list[Run]:

@@ -1,9 +1,11 @@
+from pathlib import Path
+
 import click
 import msgspec
 
 from patchcost.cli import output, progress
 from patchcost.cli.flags import guests as guest_flags
-from patchcost.cli.flags import options, planning
+from patchcost.cli.flags import options, planning, saving
 from patchcost.guests.setup import GuestSetup
 from patchcost.measure.plan import Plan
 from patchcost.report import text
@@ -30,6 +32,7 @@ from patchcost.tasks.ab import PRECISION_SECONDS, ab
 @guest_flags.setup
 @options.judging
 @options.text_or_json
+@saving.flag
 @options.store
 def command(
     commands: tuple[str, ...],
@@ -40,6 +43,7 @@ def command(
     tolerance: float,
     fail_above: float | None,
     form: str,
+    file: Path | None,
     store: Store,
 ) -> int:
     """Say what a new build, a mitigation or a kernel costs, with no reboot.
@@ -81,4 +85,5 @@ def command(
     else:
         output.suggest("Stored. To see it again:", ["compare", *labels])
         output.result(text.render(experiment.comparison))
+    saving.save(experiment.comparison, file)
     return options.gate_exit_code(experiment.comparison)

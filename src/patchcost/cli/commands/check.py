@@ -1,11 +1,12 @@
+from pathlib import Path
 from typing import Any
 
 import click
-import msgspec
+from msgspec.structs import asdict, replace
 
 from patchcost.causes import report as causes
-from patchcost.cli import check_screen, fleet, output, progress
-from patchcost.cli.flags import gating, options, planning
+from patchcost.cli import check_screen, fleet, output, progress, update_screen
+from patchcost.cli.flags import gating, options, planning, saving
 from patchcost.cli.flags import hosts as host_flags
 from patchcost.measure.plan import Plan
 from patchcost.measure.remote.fleet import Hosts
@@ -14,11 +15,7 @@ from patchcost.model.doubts import Doubt, DoubtKind
 from patchcost.report import runs, status, terminal, text
 from patchcost.store.folder import Store
 from patchcost.tasks.check import Check, check
-
-_BASELINE = (
-    "This is the baseline. Install the update, reboot, and run patchcost check again to see what "
-    "it cost."
-)
+from patchcost.tasks.hindsight import Hindsight
 
 
 @click.command("check", cls=planning.WithCommand)
@@ -32,6 +29,7 @@ _BASELINE = (
 @options.judging
 @host_flags.flags
 @options.text_or_json
+@saving.flag
 @options.store
 def command(
     verbose: bool,
@@ -43,14 +41,16 @@ def command(
     fail_above: float | None,
     hosts: Hosts | None,
     form: str,
+    file: Path | None,
     store: Store,
 ) -> int:
     """Say what changed since last time, and what it cost.
 
-    The first check stores a baseline, and estimates what the mitigations cost. Each later one is
-    compared with the last checks from before the kernel, microcode or mitigations changed. If they
-    have never changed, it is compared with the previous check. After --fail-above has not passed,
-    the baseline stays until it passes, or until you give --accept.
+    The first check stores a baseline, looks back at the last update, and estimates what the
+    mitigations cost. Each later one is compared with the last checks from before the kernel,
+    microcode or mitigations changed. If they have never changed, it is compared with the previous
+    check. After --fail-above has not passed, the baseline stays until it passes, or until you give
+    --accept.
 
     A command after --, or a --workload, is measured too, and later checks remember it.
 
@@ -62,7 +62,7 @@ def command(
     settings: dict[str, Any] = {"tolerance": tolerance, "fail_above": fail_above, "store": store}
     settings |= {"repeats": 1 if repeats is None else repeats, "forget": forget, "accept": accept}
     if hosts:
-        return fleet.check(hosts, plan, verbose, form, **settings)
+        return fleet.check(hosts, plan, verbose, form, file, **settings)
     is_brief = form == "text" and not verbose
     with progress.shown() as shown:
         held = progress.Withholding(shown)
@@ -71,6 +71,7 @@ def command(
         output.as_json(_as_json(checked, tolerance))
     else:
         output.result(_in_brief(checked, held.warnings, store) if is_brief else _in_full(checked))
+    saving.save(checked.comparison, file)
     if checked.is_held and not is_brief:
         output.suggest(check_screen.HELD, check_screen.ACCEPTING)
     if accept:
@@ -86,12 +87,14 @@ def command(
 def _as_json(checked: Check, tolerance: float) -> dict[str, object]:
     label = checked.run.label
     comparison = checked.comparison or Comparison(baseline=label, stages=(), tolerance=tolerance)
-    return msgspec.structs.asdict(comparison) | {
+    return asdict(comparison) | {
         "label": label,
         "vulnerabilities": checked.status.vulnerabilities,
         "estimate": checked.estimate,
         "new_tests": checked.new_tests,
         "held": checked.is_held,
+        "pending": checked.status.pending,
+        "hindsight": checked.hindsight,
     }
 
 
@@ -117,11 +120,17 @@ def _in_full(checked: Check) -> str:
     if checked.comparison:
         mitigations = f"{status.summary(checked.status)} patchcost status has the details."
         opening = [*terminal.wrap(mitigations), *text.warnings(checked.status.warnings)]
-        return terminal.paragraphs(opening, [text.render(checked.comparison)])
+        return terminal.paragraphs(
+            opening, [text.render(checked.comparison)], check_screen.waiting(checked)
+        )
+    hindsight = checked.hindsight or Hindsight()
+    closing = check_screen.NEXT_BASELINE if hindsight.update else check_screen.BASELINE
     return terminal.paragraphs(
-        [status.render(checked.status)],
+        [status.render(replace(checked.status, pending=None))],
         runs.title(checked.run),
         runs.measurements(checked.run),
         [causes.estimate(checked.estimate)] if checked.estimate else [],
-        terminal.wrap(_BASELINE),
+        update_screen.story(hindsight),
+        update_screen.costs(hindsight, checked.estimate),
+        check_screen.waiting(checked) or terminal.wrap(closing),
     )

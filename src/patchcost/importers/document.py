@@ -4,6 +4,8 @@ import os
 import re
 import sys
 from bisect import bisect_right
+from collections.abc import Mapping
+from copy import copy
 from functools import cached_property
 from itertools import accumulate
 from pathlib import Path
@@ -29,6 +31,19 @@ _XML_START = re.compile(r"^ *(<[?!A-Za-z])", re.MULTILINE)
 _Shape = TypeVar("_Shape")
 
 
+class QuestionError(PatchcostError):
+    """A refusal that a flag may settle. The registry keeps the remedies that turn out to work."""
+
+    def __init__(
+        self, cause: PatchcostError, remedies: Mapping[str, Hints], has_own_remedy: bool = False
+    ) -> None:
+        super().__init__(" ".join([str(cause), *remedies]))
+        # Each remedy is a sentence that names a flag, with the hints as that flag makes them.
+        self.cause, self.remedies = cause, remedies
+        # Whether the cause says what to do without any flag.
+        self.has_own_remedy = has_own_remedy
+
+
 class Document:
     """The content of a file, with the name that errors show. A binary file has no lines."""
 
@@ -45,6 +60,8 @@ class Document:
         # `commands` are what was typed at prompts. They are not among the lines.
         self.lines, self.commands = decoding.clean(decoded) if decoded else ([], [])
         self.text = "\n".join(line.text for line in self.lines)
+        # The lines from which a number was taken, in the whole or in any part.
+        self.lines_read: set[int] = set()
 
     @classmethod
     def open(cls, path: str | os.PathLike[str], hints: Hints = NO_HINTS) -> "Document":
@@ -60,7 +77,7 @@ class Document:
     def part(self, lines: list[Line]) -> "Document":
         """Some of the lines as a document of their own, with the numbers that they have here."""
         part = Document.__new__(Document)
-        part.name, part.is_text = self.name, True
+        part.name, part.is_text, part.lines_read = self.name, True, self.lines_read
         part.hints = msgspec.structs.replace(self.hints, alone=False)
         part.lines, part.text = lines, "\n".join(line.text for line in lines)
         part.content = part.text.encode(errors="replace")
@@ -72,6 +89,16 @@ class Document:
         number = line.number if isinstance(line, Line) else line
         return PatchcostError(f"{self.name}{f', line {number}' if number else ''}: {message}")
 
+    def ask(
+        self, cause: str, line: Line | int | None, remedies: Mapping[str, Hints]
+    ) -> QuestionError:
+        return QuestionError(self.error(cause, line), remedies)
+
+    def given(self, hints: Hints) -> "Document":
+        other = copy(self)
+        other.hints = hints
+        return other
+
     def line_at(self, offset: int) -> int:
         """The number of the line that holds this offset of `text`."""
         return self.lines[bisect_right(self._starts, offset) - 1].number if self.lines else 1
@@ -80,9 +107,15 @@ class Document:
         self, text: str, line: Line | int | None = None, decimal: Decimal | None = None
     ) -> float:
         """Reads a number. `decimal` is the mark that the file shows, and overrides --decimal."""
+        self.lines_read.add(line.number if isinstance(line, Line) else line or 0)
         try:
             return numbers.parse(text, decimal or self.hints.decimal)
         except numbers.NumberError as error:
+            if numbers.readings(text):
+                remedy = "Add --decimal point for the first, or --decimal comma for the second."
+                raise self.ask(
+                    str(error), line, {remedy: self.hints.with_decimal("point")}
+                ) from None
             raise self.error(str(error), line) from None
 
     @cached_property

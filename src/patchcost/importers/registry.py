@@ -1,6 +1,5 @@
 """The formats that can be read, and reading a document in whichever it has."""
 
-from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from importlib import import_module
@@ -9,9 +8,9 @@ from typing import Protocol, cast
 from msgspec.structs import replace
 
 from patchcost.errors import PatchcostError, unknown_name
-from patchcost.importers import sections, stage_names
-from patchcost.importers.document import Document
-from patchcost.importers.result import Result, guarded, left_out
+from patchcost.importers import sections, staging
+from patchcost.importers.document import Document, QuestionError
+from patchcost.importers.result import Result, guarded, is_staged, left_out, unread_lines
 from patchcost.model.doubts import Doubt
 from patchcost.model.run import WHOLE_RUN
 
@@ -63,10 +62,17 @@ FORMATS: dict[str, str] = {
     "dd": "formats.dd",
     "perf-stat": "formats.perf_stat",
     "time": "formats.time",
-    # Tables
+    # Tables, and the output of any other program
     "table": "table",
+    "text": "table.prose",
 }
+ONE_STAGE = (
+    "Name a second file, or put a line such as before: or after: above each stage's figures."
+)
 
+_ANY_PROGRAM = "text"
+_FREE_FORM = ("table", _ANY_PROGRAM)
+_MOST_FLAGS = 3
 _OFTEN_PASTED_TOGETHER = (
     *("unixbench", "hyperfine", "fio", "sysbench", "perf-bench", "pgbench", "redis-benchmark"),
     *("memtier", "wrk", "apachebench", "iperf3", "go-bench", "google-benchmark", "netperf", "dd"),
@@ -84,6 +90,8 @@ _LONGEST_PASTE = 200_000
 
 
 class Importer(Protocol):
+    """A module may also have RESULT_LINE, a pattern for the lines that must each give a figure."""
+
     def recognises(self, document: Document) -> bool: ...
 
     def read(self, document: Document) -> Iterable[Result]: ...
@@ -104,8 +112,7 @@ def recognise(document: Document) -> str:
         raise document.error("It is empty.")
     raise document.error(
         f"It is {'in no format' if document.is_text else 'no text, and in no other format'} that "
-        "patchcost knows. Put its figures in a table with the columns test, unit, before and "
-        "after, or name its format with --input-format."
+        "patchcost knows. Put its figures in a table with the columns test, unit, before and after."
     )
 
 
@@ -113,13 +120,60 @@ def read(
     document: Document, name: str | None = None, *, warn_of_others: bool = True
 ) -> list[Result]:
     """At least one result, each with measurements. Without a name, the format is recognised."""
-    name = name or document.hints.input_format or recognise(document)
-    results = [guarded(result) for result in _by_section(document, name)]
-    results = [replace(result, reading=result.reading or name) for result in results]
+    name = name or (_ANY_PROGRAM if document.hints.metrics else document.hints.input_format)
+    is_recognised, name = not name, name or recognise(document)
+    try:
+        results = _asking_what_works(document, name)
+    except PatchcostError as error:
+        if not (is_recognised and (results := _as_prose(document, name, error))):
+            raise
+    if is_recognised and _lacks_stages(document, results):
+        results = _as_prose(document, name) or results
+    unread = _unread(document, name, results, warn_of_others)
+    return [replace(results[0], doubts=(*results[0].doubts, *unread)), *results[1:]]
+
+
+def _lacks_stages(document: Document, results: Sequence[Result]) -> bool:
+    return document.hints.alone and not is_staged(results)
+
+
+def _as_prose(document: Document, name: str, error: PatchcostError | None = None) -> list[Result]:
+    """Text that only spaces divide may look like a table, and be some program's output."""
+    from patchcost.importers.table import grid
+
+    if name != "table" or isinstance(error, QuestionError) or grid.is_surely_table(document):
+        return []
+    with suppress(PatchcostError):
+        results = _read(document, _ANY_PROGRAM)
+        return [] if _lacks_stages(document, results) else results
+    return []
+
+
+def _asking_what_works(document: Document, name: str, depth: int = _MOST_FLAGS) -> list[Result]:
+    """A refusal names only flags with which the text reads. If none does, it says what is next."""
+    try:
+        return _read(document, name)
+    except QuestionError as question:
+        working, obstacle = {}, question.cause
+        for remedy, hints in question.remedies.items() if depth else ():
+            try:
+                results = _asking_what_works(document.given(hints), name, depth - 1)
+                if _lacks_stages(document, results):
+                    raise document.error(f"It holds one stage. {ONE_STAGE}")
+                working[remedy] = hints
+            except QuestionError:
+                working[remedy] = hints
+            except PatchcostError as error:
+                obstacle = obstacle if question.has_own_remedy else error
+        raise QuestionError(question.cause, working) if working else obstacle from None
+
+
+def _read(document: Document, name: str) -> list[Result]:
+    results = [guarded(result) for result in _by_stage(document, name)]
     usable = [result for result in results if result.measurements]
     empty = [result for result in results if not result.measurements]
-    reasons = dict.fromkeys(warning for result in empty for warning in result.warnings)
     if not usable:
+        reasons = dict.fromkeys(warning for result in empty for warning in result.warnings)
         cause = " ".join(reasons) or "The run failed, or the file is cut off."
         raise document.error(f"It holds no usable {name} result. {cause}")
     for lost in empty:  # A run that gave nothing counts against the first run of its stage.
@@ -131,42 +185,37 @@ def read(
             doubts=tuple(dict.fromkeys((*result.doubts, *lost.doubts))),
             failed_tests=tuple(dict.fromkeys((*result.failed_tests, *failed))),
         )
-    others = _others(document, name) if warn_of_others else ()
-    return [replace(usable[0], doubts=(*usable[0].doubts, *others)), *usable[1:]]
+    if name in _FREE_FORM and not document.hints.columns:
+        staging.check_plausible(document, usable)
+    return usable
 
 
-def _by_section(document: Document, name: str) -> Iterable[Result]:
-    """Where several reports stand side by side or under captions, each is a stage."""
+def _by_stage(document: Document, name: str) -> list[Result]:
     reader = importer(name)
-    if not document.is_text or document.text.lstrip()[:1] in ("{", "<"):
-        return reader.read(document)
-    if name in (*_SHORT_REPORTS, "table"):
-        halves = sections.side_by_side(document, needs_captions=name == "table")
-        if staged := _as_stages(halves, name, "side by side"):
-            return staged
-    whole = list(reader.read(document))
-    # UnixBench and tables know more kinds of caption.
-    if name in _SHORT_REPORTS and name != "unixbench":
+
+    def read_part(part: Document) -> list[Result]:
+        return [replace(r, reading=r.reading or name) for r in reader.read(part)]
+
+    def read_if_recognised(part: Document) -> list[Result]:
+        return read_part(part) if reader.recognises(part) else []
+
+    if name not in (*_SHORT_REPORTS, *_FREE_FORM) or document.text.lstrip()[:1] in ("{", "<", ""):
+        return read_part(document)
+    halves = sections.side_by_side(document, needs_captions=name in _FREE_FORM)
+    if staged := staging.of_sections(halves, read_if_recognised, "side by side"):
+        return staged
+    whole = read_part(document)
+    # UnixBench and tables find the captions that name stages by themselves.
+    finders = [] if name in ("unixbench", "table") else [sections.under_stage_names]
+    if _lacks_stages(document, whole) and name != "unixbench":
+        finders = [sections.under_stage_names, sections.under_any_captions]
+    for find in finders:
         with suppress(PatchcostError):
-            staged = _as_stages(sections.captioned(document), name, "under captions")
+            staged = staging.of_sections(find(document), read_if_recognised, "under captions")
             # A line that only looks like a caption cuts a report in two, which loses figures.
             if staged and _figures(staged) == _figures(whole):
-                return staged
-    return whole
-
-
-def _as_stages(parts: Sequence[sections.Section], name: str, how: str) -> list[Result]:
-    """Is empty unless the parts give figures for two stages."""
-    reader, reading = importer(name), f"{name} reports {how}, one for each stage"
-    results = [
-        replace(result, stage=stage or "first", reading=reading)
-        for stage, part in parts
-        if parts[1:] and reader.recognises(part)
-        for result in reader.read(part)
-    ]
-    order = stage_names.ordered(list(dict.fromkeys(result.stage for result in results)))
-    is_staged = len({result.stage for result in results if result.measurements}) > 1
-    return sorted(results, key=lambda result: order.index(result.stage)) if is_staged else []
+                return staging.without_strays(staged) if name in _FREE_FORM else staged
+    return (staging.of_labels(whole) if _lacks_stages(document, whole) else []) or whole
 
 
 def _figures(results: Iterable[Result]) -> list[float]:
@@ -174,21 +223,21 @@ def _figures(results: Iterable[Result]) -> list[float]:
     return sorted(sample for timed in measurements for sample in timed.samples or [timed.value])
 
 
-def _others(document: Document, name: str) -> Iterator[Doubt]:
-    """Warns of another tool's results in the same paste. A time around a tool is no result."""
-    for other in _OFTEN_PASTED_TOGETHER if len(document.text) < _LONGEST_PASTE else ():
-        if (
-            other != name
-            and name in _OFTEN_PASTED_TOGETHER
-            and importer(other).recognises(document)
-        ):
-            lines = document.lines
-            end = bisect_left(
-                range(len(lines)),
-                True,
-                key=lambda at: importer(other).recognises(document.part(lines[: at + 1])),
-            )
-            yield left_out(
-                f"Line {lines[min(end, len(lines) - 1)].number} is output of {other}, which was "
-                f"not read. To read that in place of {name}, add --input-format {other}."
-            )
+def _unread(
+    document: Document, name: str, results: Sequence[Result], of_others: bool
+) -> Iterator[Doubt]:
+    """Names the lines that hold a result of this tool or another, and gave no figure."""
+    pattern = getattr(importer(name), "RESULT_LINE", None)
+    # The lines of a run that failed were left out on purpose, and have their doubt.
+    if pattern and not any(WHOLE_RUN in result.failed_tests for result in results):
+        lines = (line.number for line in document.lines if pattern.search(line.text[:1000]))
+        yield from unread_lines(set(lines) - document.lines_read)
+    if not of_others or name not in _OFTEN_PASTED_TOGETHER or len(document.text) > _LONGEST_PASTE:
+        return
+    for other in _OFTEN_PASTED_TOGETHER:
+        with suppress(PatchcostError):
+            if other != name and importer(other).recognises(document) and _read(document, other):
+                yield left_out(
+                    f"It also holds output of {other}, which was not read. To read that in place "
+                    f"of {name}, add --input-format {other}."
+                )

@@ -12,6 +12,8 @@ from patchcost.model.doubts import Doubt, DoubtKind, texts
 from patchcost.model.run import WHOLE_RUN, Measurement, describe
 from patchcost.model.words import listed
 
+# The test of figures that name none.
+NAMELESS = "benchmark"
 # Beyond these, the square of a value or of a ratio leaves the range of a float.
 SMALLEST, LARGEST = 1e-60, 1e60
 _AFTER_NUMBER = re.compile(r"(?<![\w.])\d[\d.,]* ?([a-zA-Zµμ][\w/]{0,20})")
@@ -38,6 +40,10 @@ class Result(Struct, frozen=True, kw_only=True):
     @property
     def warnings(self) -> tuple[str, ...]:
         return texts(self.doubts)
+
+
+def is_staged(results: Iterable[Result]) -> bool:
+    return len({result.stage for result in results if result.measurements}) > 1
 
 
 def looks_like_result(text: str) -> bool:

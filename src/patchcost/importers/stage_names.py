@@ -54,6 +54,11 @@ def is_telling(name: str) -> bool:
     return speaks_of_patch(re.sub(r"\d\.\d", "", name))
 
 
+def is_evidence(name: str) -> bool:
+    """Whether the name itself says that it is a stage's."""
+    return speaks_of_patch(name) or says_state(name)
+
+
 def says_state(name: str) -> bool:
     return bool(_SWITCH.search(name))
 

@@ -1,6 +1,7 @@
 """From the names that a user gives to the stages that they stand for, and their comparison."""
 
 import os
+import shlex
 from collections import Counter
 from collections.abc import Container, Sequence
 from itertools import permutations
@@ -12,9 +13,12 @@ from msgspec.structs import replace
 from patchcost.analysis.stages import DEFAULT_TOLERANCE, StageRuns, compare_sides
 from patchcost.errors import PatchcostError, unknown_name
 from patchcost.importers.hints import NO_HINTS, Hints
+from patchcost.importers.registry import ONE_STAGE
+from patchcost.importers.result import NAMELESS
+from patchcost.importers.runs import digest
 from patchcost.model.comparison import Comparison
 from patchcost.model.doubts import Doubt, DoubtKind
-from patchcost.model.run import Run, with_doubts
+from patchcost.model.run import Better, Key, Run, with_doubts
 from patchcost.model.words import listed
 from patchcost.results import intake
 from patchcost.results.intake import Name
@@ -22,6 +26,7 @@ from patchcost.results.selection import Selection, earlier_runs
 from patchcost.store.folder import Entry, Store
 
 _MOST_CROSS_CHECKED = 10
+_MOST_TESTS_AS_STAGES = 6
 
 
 def load(name: Name, *, store: Store | None = None, hints: Hints = NO_HINTS) -> list[Run]:
@@ -80,11 +85,26 @@ def _one_stage(name: str, runs: Sequence[Run]) -> str:
     tests = listed(result.test for run in runs for result in run.measurements)
     repeats = f", in {len(runs)} repeats" if len(runs) > 1 else ""
     warnings = "".join(f" {warning}" for warning in runs[0].warnings[:2])
-    return (
-        f"{opening} It was read as {runs[0].reading}: {tests}{repeats}.{warnings} Name a second "
-        "file, put a line such as before: or after: above each report, or name a table's column "
-        "of stages with --column NAME=stage."
-    )
+    message = f"{opening} It was read as {runs[0].reading}: {tests}{repeats}.{warnings} {ONE_STAGE}"
+    if stages := _tests_as_stages(runs):
+        message += f" If {tests} are the stages, add --baseline {shlex.quote(stages[0].label)}."
+    return message
+
+
+def _tests_as_stages(runs: Sequence[Run]) -> list[StageRuns]:
+    """A stage for each test of a file, if they are few and all have the same metrics."""
+    by_test: dict[str, list[Run]] = {}
+    metrics: dict[str, set[tuple[Key, Better]]] = {}
+    for run in runs:
+        for test in dict.fromkeys(row.test for row in run.measurements):
+            rows = tuple(replace(r, test=NAMELESS) for r in run.measurements if r.test == test)
+            part = replace(run, id=digest(f"{run.id} {test}"), label=test, measurements=rows)
+            by_test.setdefault(test, []).append(part)
+            metrics.setdefault(test, set()).update((row.key, row.better) for row in rows)
+    is_alike = len(set(map(frozenset, metrics.values()))) == 1
+    if not (runs[0].reading and is_alike and 1 < len(by_test) <= _MOST_TESTS_AS_STAGES):
+        return []
+    return [StageRuns(test, parts) for test, parts in by_test.items()]
 
 
 def _check_thousands(sides: Sequence[StageRuns], assuming_ids: Container[str]) -> None:
@@ -138,6 +158,8 @@ def stages(
             sides.append(selection.stage(label))
             arguments.append(argument)
             longer_names.append(f"{argument}: {label}" if named else argument)
+    if len(sides) == 1 and baseline and (split := _tests_as_stages(sides[0].runs)):
+        sides, arguments, longer_names = split, arguments * len(split), longer_names * len(split)
     if len(sides) == 1:
         raise PatchcostError(_one_stage(arguments[0], sides[0].runs))
     of_files = [side for side, name in zip(sides, arguments, strict=True) if name not in labels]

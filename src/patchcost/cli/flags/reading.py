@@ -64,6 +64,13 @@ def hints(function: Callable[..., Any]) -> Callable[..., Any]:
         metavar="NAME",
         help="The format of the files.  [default: recognised from the content]",
     )
+    @click.option(
+        "--metric",
+        "metrics",
+        multiple=True,
+        metavar="[NAME[UNIT]=]PATTERN",
+        help="Take a figure from any text, with a regular expression that has one group.",
+    )
     @functools.wraps(function)
     def with_hints(
         *args: Any,
@@ -71,9 +78,16 @@ def hints(function: Callable[..., Any]) -> Callable[..., Any]:
         columns: dict[str, str],
         decimal: Decimal | None,
         input_format: str | None,
+        metrics: tuple[str, ...],
         **kwargs: Any,
     ) -> Any:
-        hints = Hints(input_format=input_format, decimal=decimal, better=better, columns=columns)
+        hints = Hints(
+            input_format=input_format,
+            decimal=decimal,
+            better=better,
+            columns=columns,
+            metrics=metrics,
+        )
         return function(*args, hints=hints, **kwargs)
 
     return with_hints

@@ -71,6 +71,5 @@ def _better(document: Document, name: str, line: Line) -> Better:
     )
     if better := hints.get(name) or known or hints.get(""):
         return better
-    raise document.error(
-        f"Is higher or lower better for {name}? Add --better higher or --better lower.", line
-    )
+    remedy = {"Add --better higher or --better lower.": document.hints.with_better("lower")}
+    raise document.ask(f"Is higher or lower better for {name}?", line, remedy)

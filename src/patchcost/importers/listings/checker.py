@@ -84,7 +84,7 @@ def _verdicts(document: Document) -> Iterator[_Verdict]:
         return
     cve = kernel = ""
     for line in document.lines:
-        text = line.text.replace("**", "").strip().lstrip("#").strip()
+        text = line.text.strip().lstrip("#").strip()
         if match := _BATCH.match(text):
             reason = match[3].removesuffix(")")
             yield _Verdict(match[1], _VERDICTS.get(match[2]), reason, line=line.number)

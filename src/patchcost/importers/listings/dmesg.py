@@ -3,14 +3,7 @@
 import re
 
 from patchcost.importers.document import Document
-from patchcost.importers.listings.finding import (
-    NAMES,
-    Listing,
-    continues_a_state,
-    in_kernel_words,
-    is_kernel_wording,
-)
-from patchcost.importers.text.decoding import Line
+from patchcost.importers.listings.finding import NAMES, Listing, in_kernel_words, is_kernel_wording
 
 # A time stamp, or what syslog and the journal put before the kernel's words.
 _PREFIX = re.compile(r"\s*(?:.{0,60}?\bkernel: ?)?(?:\[[^\]]{1,40}\] ?)?")
@@ -22,36 +15,22 @@ _SUMMARY = (
 )
 
 
-def _unwrapped(lines: list[Line]) -> list[Line]:
-    joined = lines[:1]
-    for line in lines[1:]:
-        if len(joined[-1].text) > 40 and continues_a_state(line.text.strip()):
-            joined[-1] = joined[-1]._replace(text=f"{joined[-1].text} {line.text.strip()}")
-        else:
-            joined.append(line)
-    return joined
-
-
 def read(document: Document) -> Listing:
     details: dict[str, tuple[str, int]] = {}
     is_logged = False
-    for line in _unwrapped(document.lines):
+    for line in document.lines:
         prefix = _PREFIX.match(line.text)
         assert prefix
         text = line.text[prefix.end() :]
         label, _, words = (part.strip() for part in text.partition(":"))
         name = NAMES.get(label.lower(), "")
         if isolation := _ISOLATION.match(text):
-            name, words = (
-                "meltdown",
-                "Mitigation: PTI" if isolation[1] == "enabled" else "Vulnerable",
-            )
+            name = "meltdown"
+            words = "Mitigation: PTI" if isolation[1] == "enabled" else "Vulnerable"
         elif (partial := _PARTIAL.match(text)) and (name := NAMES[partial[1].lower()]) in details:
             details[name] = (f"{details[name][0]}; SMT vulnerable", details[name][1])
             continue
-        elif (name == "spectre_v2" and "disabled on command line" in words) or words.startswith(
-            "off selected"
-        ):
+        elif re.match(r"off selected|disabled on command line", words):
             words = "Vulnerable"
         elif name == "spectre_v2" and "BHI" in words and "ulnerable" in words and name in details:
             words = f"{details.pop(name)[0]}; BHI: Vulnerable"

@@ -1,6 +1,5 @@
 """Defines what the reader of a listing hands back."""
 
-import re
 from typing import NamedTuple
 
 from msgspec import Struct, field
@@ -21,15 +20,6 @@ NAMES = {
     "gds": "gather_data_sampling",
     "srso": "spec_rstack_overflow",
 }
-_TAIL = re.compile(
-    r"(?:(?:SMT|VMX|KVM|BHI|BHI_DIS_S|IBPB|IBRS_FW|STIBP|RSB|PBRSB-eIBRS|SW|vulnerable|Vulnerable"
-    r"|disabled|conditional|always-on|forced|filling|cache|flushes|sequence|loop|Not|affected|Host"
-    r"|state|unknown|no|microcode|buffers|attempted|via|prctl|and|seccomp|__user|pointer|barriers"
-    r"|sanitization|swapgs|Bypass|Retpoline|enabled|with|protection|mitigated|userspace"
-    r"|boundary|module|loaded|Store|CPU|Register|File|Automatic|IBRS|RET|Inversion|Retpolines"
-    r"|retpoline|generic|eBPF|unprivileged|LFENCE|thunks?|return|on|VMEXIT|only)"
-    r"(?:[:;,]? |[:;,]?$)){1,30}"
-)
 
 
 class Finding(NamedTuple):
@@ -43,6 +33,8 @@ class Listing(Struct, frozen=True):
     findings: list[Finding]
     environment: dict[str, str] = field(default_factory=dict)
     warnings: tuple[str, ...] = ()
+    # The lines that hold one of its settings, with a value that could not be read.
+    unread: tuple[int, ...] = ()
 
 
 def in_kernel_words(name: str, detail: str, line: int | None) -> Finding:
@@ -52,8 +44,3 @@ def in_kernel_words(name: str, detail: str, line: int | None) -> Finding:
 
 def is_kernel_wording(detail: str) -> bool:
     return classify_linux(detail) != "unknown" or detail.lower().startswith("unknown")
-
-
-def continues_a_state(text: str) -> bool:
-    """A mailer may wrap a long state. A line continues one if it holds only the kernel's words."""
-    return bool(_TAIL.fullmatch(text))

@@ -7,12 +7,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from patchcost.importers.document import Document
-from patchcost.importers.listings.finding import (
-    Listing,
-    continues_a_state,
-    in_kernel_words,
-    is_kernel_wording,
-)
+from patchcost.importers.listings.finding import Listing, in_kernel_words, is_kernel_wording
 from patchcost.mitigations.table import KNOWN, classify_linux
 from patchcost.model.facts import CPU
 
@@ -81,8 +76,6 @@ def _from_text(document: Document) -> list[_Field]:
         indent = len(line.text) - len(line.text.lstrip())
         if column and indent >= column:
             fields[-1][1].append(line.text[column:])
-        elif fields and continues_a_state(line.text.strip()):
-            fields[-1][1][-1] += f" {line.text.strip()}"
         elif match := _FIELD.fullmatch(line.text):
             fields.append((match[1], [match[2]], line.number))
             # A wide character takes two columns of the terminal.
@@ -93,6 +86,6 @@ def _from_text(document: Document) -> list[_Field]:
     # lscpu wraps in mid-word. A piece short of the full width has lost a space at its end.
     width = max((len(piece) for _, pieces, _ in fields for piece in pieces[:-1]), default=0)
     return [
-        _Field(label, "".join(p + " " * (len(p) < width) for p in pieces).strip(), number)
+        _Field(label, "".join(p if len(p) >= width else f"{p} " for p in pieces).strip(), number)
         for label, pieces, number in fields
     ]

@@ -3,12 +3,7 @@
 import re
 
 from patchcost.importers.document import Document
-from patchcost.importers.listings.finding import (
-    Listing,
-    continues_a_state,
-    in_kernel_words,
-    is_kernel_wording,
-)
+from patchcost.importers.listings.finding import Listing, in_kernel_words, is_kernel_wording
 from patchcost.mitigations.table import KNOWN
 
 _NAME = r"([a-z][a-z0-9_]{1,60})"
@@ -18,30 +13,19 @@ _CAT = re.compile(rf"(?:sudo )?cat \S*vulnerabilities/{_NAME}")
 
 
 def read(document: Document) -> Listing:
-    entries: list[tuple[str, str, int]] = []
+    findings = []
     typed = {c.number + 1: cat[1] for c in document.commands if (cat := _CAT.fullmatch(c.text))}
-    heading, continued = "", False
-    for line in document.lines:
-        text = line.text.strip()
-        heading = typed.get(line.number, heading)
-        entry = _ENTRY.fullmatch(text)
-        if heading and is_kernel_wording(text):
-            entries.append((heading, text, line.number))
-        elif entry and _is_state(entry):
-            entries.append((entry[2], entry[3], line.number))
-        elif continued and continues_a_state(text):
-            name, detail, number = entries.pop()
-            entries.append((name, f"{detail} {text}", number))
-        else:
-            match = _HEADING.fullmatch(text) or _CAT.fullmatch(text.lstrip("# "))
-            if match and (match[1] in KNOWN or "vulnerabilities/" in text or "==>" in text):
-                heading = match[1]
-            elif text:
-                heading = ""
-            continued = False
-            continue
-        heading, continued = "", len(text) > 40
-    return Listing([in_kernel_words(*entry) for entry in entries])
+    heading = ""
+    for line in (line for line in document.lines if line.text.strip()):
+        text, name, heading = line.text.strip(), typed.get(line.number, heading), ""
+        if name and is_kernel_wording(text):
+            findings.append(in_kernel_words(name, text, line.number))
+        elif (entry := _ENTRY.fullmatch(text)) and _is_state(entry):
+            findings.append(in_kernel_words(entry[2], entry[3], line.number))
+        elif match := _HEADING.fullmatch(text) or _CAT.fullmatch(text.lstrip("# ")):
+            is_file = match[1] in KNOWN or "vulnerabilities/" in text or "==>" in text
+            heading = match[1] if is_file else ""
+    return Listing(findings)
 
 
 def _is_state(entry: re.Match[str]) -> bool:

@@ -8,8 +8,8 @@ stages are. `samples` gathers the figures, and `results` makes measurements of t
 from collections.abc import Iterable
 
 from patchcost.importers.document import Document
-from patchcost.importers.result import Result
-from patchcost.importers.table import blocks, columns, grid, workbook
+from patchcost.importers.result import Result, unread_lines
+from patchcost.importers.table import blocks, changes, columns, grid, workbook
 from patchcost.importers.table.results import results
 from patchcost.importers.table.samples import Gathered
 
@@ -31,7 +31,7 @@ def read(document: Document) -> Iterable[Result]:
             "test,unit,before,after."
         )
     columns.check_flags(document, [block.header for block in tables])
-    gathered = Gathered(document, unread)
+    gathered = Gathered(document, unread_lines(unread))
     for block in tables:
-        gathered.add(block)
+        gathered.add(changes.as_levels(document, block))
     return results(gathered)

@@ -8,8 +8,9 @@ from patchcost.importers import stage_names
 from patchcost.importers.document import Document
 from patchcost.importers.formats.unixbench import index as unixbench_index
 from patchcost.importers.result import looks_like_result, unsure
+from patchcost.importers.sections import is_caption
 from patchcost.importers.table import cells, headers
-from patchcost.importers.table.grid import Row, has_results, is_caption, misfit
+from patchcost.importers.table.grid import Row, has_results, misfit
 from patchcost.model.doubts import Doubt
 
 
@@ -37,7 +38,8 @@ def split(document: Document, rows: Sequence[Row], unread: list[int]) -> Iterato
         has_figures = any(map(cells.is_numeric if block else cells.figure, reversed(filled)))
         if _is_title(row, filled, has_figures, block):
             titles.append(" ".join(filled).strip("#*= "))
-            unread += [row.line] * looks_like_result(titles[-1])
+            if looks_like_result(titles[-1]):
+                unread.append(row.line)
         elif not block and has_results(row):
             block, titles = Block(_made_up_header(document, row), titles, [row]), []
         elif _is_header(row, has_figures, block, bool(titles), rows[position + 1 : position + 2]):
@@ -51,7 +53,7 @@ def split(document: Document, rows: Sequence[Row], unread: list[int]) -> Iterato
                 row, titles = _joined(block.header, row), block.titles
             elif block:
                 titles = [*block.titles[-2:], " ".join(filter(None, block.header.cells)), *titles]
-            block, titles = Block(row, titles or ([row.sheet] if row.sheet else [])), []
+            block, titles = Block(_spelt_out(row), titles or ([row.sheet] if row.sheet else [])), []
             common = block.titles[-3:-1]
         elif block:
             if titles and block.rows:  # A heading within the table.
@@ -72,13 +74,22 @@ def split(document: Document, rows: Sequence[Row], unread: list[int]) -> Iterato
         yield block
 
 
+def _spelt_out(header: Row) -> Row:
+    """In `clients 1 4 16`, the first cell says what the others count."""
+    first, *counts = header.cells
+    if headers.role_of(first) == "parameter" and counts[1:] and all(map(str.isdigit, counts)):
+        return header._replace(cells=["", *(f"{first}={count}" for count in counts)])
+    return header
+
+
 def _made_up_header(document: Document, row: Row) -> Row:
     if len(row.cells) > 2 and not document.hints.columns:
-        raise document.error(
+        last = str(len(row.cells))
+        raise document.ask(
             "This row has several figures and no header, so they could be stages, repeats or "
-            "metrics. Put a header above it, such as: test  before  after. Or keep one figure, "
-            f"with --column {len(row.cells)}=ignore.",
+            "metrics. Put a header above it, such as: test  before  after.",
             row.line,
+            {f"Or add --column {last}=ignore.": document.hints.with_column(last, "ignore")},
         )
     titles = ["value"] if len(row.cells) == 2 else [f"value #{n}" for n in range(1, len(row.cells))]
     return Row(row.line, ["test", *titles])
@@ -103,7 +114,8 @@ def _is_title(row: Row, filled: Sequence[str], has_figures: bool, block: Block |
     if row.cells[0].startswith(("# ", "## ", "//")) and not row.ruled:
         return not block or len(row.cells) != len(block.header.cells) or not has_figures
     if len(filled) == 1:
-        return not (block and has_figures) and not cells.is_failure(filled[0])
+        is_row = block and has_figures and (len(row.cells) > 1 or _width(block.header) < 3)
+        return not is_row and not cells.is_failure(filled[0])
     # Prose, which may well hold a comma.
     return bool(block and block.rows) and not has_figures and _is_prose(row, block)
 
@@ -148,7 +160,9 @@ def _is_header(
     if any(cell.startswith(("+", "-")) and cells.figure(cell) for cell in row.cells):
         return False
     first = next(cell for cell in row.cells if cell)
-    named = headers.role_of(first) in ("test", "metric") or unixbench_index.copies_in(first)
+    named = headers.role_of(first) in ("test", "metric", "parameter") or unixbench_index.copies_in(
+        first
+    )
     fits = bool(following) and len(following[0].cells) == len(row.cells)
     if block and _width(block.header) >= _width(row) and _is_credible(block.header):
         return False
@@ -203,13 +217,14 @@ def _joined(upper: Row, lower: Row) -> Row:
 def _add(document: Document, block: Block, row: Row) -> None:
     width = len(block.header.cells)
     if any(row.cells[width:]):
-        quoting = " A cell that holds the separator, such as 1,5 in a CSV, needs quotation marks."
-        raise misfit(
-            document,
+        cause = (
             f"This row does not fit the {width} columns of the header in line {block.header.line}."
-            + quoting * bool(row.written),
-            row.line,
         )
+        if row.written:
+            cause += (
+                " A cell that holds the separator, such as 1,5 in a CSV, needs quotation marks."
+            )
+        raise misfit(document, cause, row.line)
     if len(row.cells) < width and len(row.cells) < _width(block.header):
         block.doubts.append(
             unsure(f"Line {row.line} has fewer cells than the header. Is it cut off?")

@@ -66,10 +66,7 @@ def layout(document: Document, block: Block) -> Layout:
         for place, title in enumerate(block.header.cells)
     ]
     _find_figures(columns)
-    try:
-        reading = readings.choose(columns)
-    except readings.AmbiguousError as error:
-        raise document.error(str(error), block.header.line) from None
+    reading = readings.choose(document, block.header.line, columns)
     _apply(reading, columns)
     doubts = derived.find(columns)
     _find_settings(columns)
@@ -122,8 +119,9 @@ def _find_figures(columns: Sequence[Column]) -> None:
     first = min((column.place for column in _of(columns, "value")), default=0)
     staged = readings.staged(columns)
     has_real_time = {"real", "elapsed", "sys"} & {column.header.name.lower() for column in columns}
-    if len(_of(columns, "value")) > 1 and _is_axis(columns[0]):
-        columns[0].become("parameter")
+    for column in _of(columns, "value")[:-1]:
+        if _is_setting(column, columns[column.place + 1 :]):
+            column.become("parameter")
     for column in columns:
         header, filled = column.header, column.filled
         all_figures = all(map(cells.figure, filled))
@@ -145,12 +143,22 @@ def _find_figures(columns: Sequence[Column]) -> None:
             column.become("value" if len(column.distinct) > (len(filled) > 1) else "fact")
 
 
-def _is_axis(column: Column) -> bool:
-    """Whole numbers of bytes that rise from row to row are the sizes that were tried."""
-    if not (column.is_whole and units.factor(column.header.unit, "B")):
+def _is_setting(column: Column, later: Sequence[Column]) -> bool:
+    """Whether a column of whole numbers holds what was tried, such as sizes, and not results."""
+    name, unit = column.header.name, column.header.unit
+    if not (name and column.is_whole) or column.header.statistic != "value":
         return False
-    sizes = [float(cell) for cell in column.distinct if cell.isdecimal()]
-    return len(sizes) > 2 and sizes == sorted(sizes) and not stage_names.word(column.header.name)
+    if stage_names.is_evidence(name):
+        return False
+    numbers = [int(cell) for cell in column.distinct if cell.isdecimal() and len(cell) < 19]
+    if unit:
+        is_rising = len(numbers) > 2 and numbers == sorted(numbers)
+        return is_rising and column.place == 0 and bool(units.factor(unit, "B"))
+    # Results stand together, so a column with names between it and them is one more name.
+    is_among_names = later[0].role in ("", "test", "parameter") and column.place < 3
+    is_round = all(n.bit_count() == 1 or not str(n)[1:].strip("0") for n in numbers)
+    is_planned = len(column.cells) > 2 and (is_round or len(numbers) == 1)
+    return is_among_names or (is_planned and len(_of(later, "value")) > 1 and not later[0].is_whole)
 
 
 def _apply(reading: Reading, columns: Sequence[Column]) -> None:
@@ -212,7 +220,7 @@ def _find_settings(columns: Sequence[Column]) -> None:
 
 
 def _find_labels(columns: Sequence[Column]) -> None:
-    """A column `pass` with cold and warm numbers no repeats, and `page` may name the tests."""
+    """Finds the columns that name rows in spite of their headers, as `pass` with cold and warm."""
     for column in _of(columns, "repeat"):
         if column.distinct and all(is_name(cell) and len(cell) > 1 for cell in column.distinct):
             column.become("")
@@ -228,7 +236,7 @@ def _find_labels(columns: Sequence[Column]) -> None:
 
 
 def is_name(cell: str) -> bool:
-    """In a column that numbers the repeats, it is a word and no number."""
+    """Whether a cell is a word such as `warmup`, and not a repeat's number such as 2 or `third`."""
     return bool(cell) and not re.search(r"\d", cell) and not _ORDINAL.match(cell)
 
 

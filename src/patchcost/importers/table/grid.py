@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from patchcost.errors import PatchcostError
 from patchcost.importers.document import Document
+from patchcost.importers.sections import is_caption, is_marked
 from patchcost.importers.table import cells
 from patchcost.importers.text.decoding import Line
 from patchcost.model import units
@@ -17,8 +18,11 @@ MAX_COLUMNS = 1000
 
 # In order of trust: a tab is seldom there by chance, while commas may be decimal ones.
 _SEPARATORS = ("\t", "|", ";", ",")
-_ALIGNED, _WORDS, _LIST, _PAIRS = "aligned", "words", "list", "pairs"
-_PAIR = re.compile(r"(.{1,100}?)(?: ?[:=] +|\s{2,}|\t)(\S.{0,60})")
+_ALIGNED, _WORDS, _LIST = "aligned", "words", "list"
+_ALIGNED_CELL = re.compile(r"\S+(?: \S+)*")
+# A comma in brackets is part of a name, and one between digits may be a decimal one.
+_NO_SEPARATOR = re.compile(r"<[^<>]*>|\([^()]*\)|\[[^\[\]]*]|(?<=\d),(?=\d)")
+_NAME_LAST = re.compile(r"((?:[\d.,]+ ){2,})(\D.*)")
 _SNIFFED_LINES = 400
 _RULE = re.compile(r"[-=+|:_ \t─-╿]*[-=_─═]{2}[-=+|:_ \t─-╿]*|[|: ]*-[-|: ]*\|[-|: ]*")
 _EMPHASIS = re.compile(r"(\*\*|__|`|\*)(.+)\1")
@@ -45,18 +49,23 @@ def style(document: Document) -> str | None:
         return None
     lines = [Line(line.number, line.text[:20_000]) for line in lines]
     scores = {how: _fit(lines, how) for how in (*_SEPARATORS, _ALIGNED, _WORDS)}
-    # Commas that all stand between digits are decimal ones, if the text splits without them.
-    if scores[_ALIGNED] and not any(re.search(r"(?<!\d),|,(?!\d)", line.text) for line in lines):
+    if scores[_ALIGNED] and not any("," in _NO_SEPARATOR.sub("", line.text) for line in lines):
         scores[","] = 0
     if max(scores.values()) == 0:
-        # A lone percentage is more often someone's summary than a result.
-        if any(_pair(line.text) and not line.text.endswith("%") for line in lines):
-            return _PAIRS
         figures = sum(cells.is_numeric(line.text.strip()) for line in lines)
         others = sum(not is_caption(line.text.strip()) for line in lines) - figures
         return _LIST if figures and others <= 2 else None
     best = max(scores.values())
     return next(how for how, score in scores.items() if score > best / 2)
+
+
+def is_surely_table(document: Document) -> bool:
+    """Whether it is a workbook, has a separator in most lines, or is a list under captions."""
+    lines = [line.text.strip() for line in document.lines[:_SNIFFED_LINES] if line.text]
+    how = style(document) or ""
+    if how == _LIST:
+        return any(map(is_marked, lines)) and sum(map(cells.is_numeric, lines)) > 2
+    return not lines or (how in _SEPARATORS and 2 * sum(how in text for text in lines) > len(lines))
 
 
 def misfit(document: Document, message: str, line: int) -> PatchcostError:
@@ -104,10 +113,6 @@ def _fit(lines: Sequence[Line], how: str) -> int:
     return headed.total()
 
 
-def is_caption(text: str) -> bool:
-    return text.startswith("#") or text.endswith(":") or text.lower() in ("before", "after")
-
-
 def has_results(row: Row) -> bool:
     """Stages may be named by numbers, but not by ones with the unit of a result."""
     figures = filter(None, map(cells.figure, row.cells[1:50]))
@@ -117,8 +122,6 @@ def has_results(row: Row) -> bool:
 def _split(lines: Sequence[Line], how: str, strict: bool = True) -> Iterator[Row]:
     if how == _WORDS:
         return _by_words(lines)
-    if how == _PAIRS:
-        return (Row(line.number, _pair(line.text) or [line.text.strip()]) for line in lines)
     if how == "|":
         lines = [Line(line.number, _QUOTED_BETWEEN_BARS.sub(_unquote, line.text)) for line in lines]
     if how in ("|", _ALIGNED, _LIST):
@@ -129,14 +132,6 @@ def _split(lines: Sequence[Line], how: str, strict: bool = True) -> Iterator[Row
 def _unquote(cell: re.Match[str]) -> str:
     """Write a cell that an export has quoted as Markdown would, with its own bars escaped."""
     return cell[1].replace('""', '"').replace("|", "\\|")
-
-
-def _pair(text: str) -> list[str]:
-    """The cells of a line such as `boot: 12.5 s`, which needs no header since it has units."""
-    pair = _PAIR.fullmatch(text.strip(" *-"))
-    figures = re.split(r"\s{2,}|\t", pair[2]) if pair else []
-    with_units = all((figure := cells.figure(cell)) and figure.unit for cell in figures)
-    return [pair[1].strip(" :"), *figures] if pair and with_units else []
 
 
 def _delimited(lines: Sequence[Line], separator: str, strict: bool) -> Iterator[Row]:
@@ -174,8 +169,8 @@ def _by_line(lines: Sequence[Line], how: str) -> Iterator[Row]:
         parts = [" ".join(cell.split()) for cell in parts]
         if how == _ALIGNED and len(parts) > 2 and re.fullmatch(r"\(.*=.*\)", parts[-1]):
             parts.pop()  # A remark such as (p=0.000 n=10) has no header.
-        if how == _ALIGNED and _lacks_corner(line.text, lines[position + 1 : position + 3], parts):
-            parts.insert(0, "")
+        if how == _ALIGNED and len(parts) > 1:
+            parts[:0] = _empty_cells(line.text, lines[max(0, position - 8) : position + 3], parts)
         yield Row(line.number, [_plain(cell) for cell in parts], ruled)
 
 
@@ -190,12 +185,14 @@ def _unmerged(text: str, below: str) -> str:
     return "".join(parts) + text[own[-1] :]
 
 
-def _lacks_corner(text: str, below: Sequence[Line], parts: Sequence[str]) -> bool:
-    """A header that starts further right than its rows, with nothing above their names."""
-    under = next((line.text for line in below if not _is_rule(line.text.strip())), "")
-    below_parts = re.split(r"\s{2,}|\t", under.strip())
-    indents = [len(line) - len(line.lstrip()) for line in (text, under)]
-    return len(below_parts) == len(parts) + 1 > 2 and indents[0] >= indents[1] + len(below_parts[0])
+def _empty_cells(text: str, around: Sequence[Line], parts: Sequence[str]) -> list[str]:
+    """An indented line lacks the cells that the widest line around it has to its left."""
+    if not text.startswith((" ", "\t")):
+        return []
+    others = (line.text.expandtabs() for line in around if not _is_rule(line.text.strip()))
+    widest = max((list(_ALIGNED_CELL.finditer(other)) for other in others), key=len)
+    indent = len(text.expandtabs()) - len(text.expandtabs().lstrip())
+    return ["" for cell in widest[: max(0, len(widest) - len(parts))] if cell.end() <= indent]
 
 
 def _plain(cell: str) -> str:
@@ -207,10 +204,15 @@ def _by_words(lines: Sequence[Line]) -> Iterator[Row]:
     header: list[str] = []
     for line in lines:
         text = " ".join(line.text.split())
+        if (turned := _NAME_LAST.fullmatch(text)) and not any(
+            map(cells.is_unit, turned[2].split())
+        ):
+            yield Row(line.number, [turned[2], *turned[1].split()])
+            continue
         words = re.findall(r"[^ (]+(?: ?\([^()]*\))?|\(", text)
         if _is_rule(text):
             continue
-        if len(words) > 1 and not is_caption(text) and not any(map(cells.is_numeric, words)):
+        if len(words) > 1 and not is_marked(text) and not any(map(cells.is_numeric, words)):
             header = words
             yield Row(line.number, words)
             continue

@@ -26,11 +26,8 @@ def decimal(
     whole = {test_of(row) for number, _, row in figures if len(number) == 3 and number.isdigit()}
     for number, line, row in twofold:
         if test_of(row) in whole:
-            raise document.error(
-                f"{number} stands beside whole numbers, so its point may separate thousands. "
-                f"{_REMEDY}",
-                line,
-            )
+            cause = f"{number} stands beside whole numbers, so its point may separate thousands."
+            raise document.ask(cause, line, {_REMEDY: document.hints.with_decimal("point")})
     if grid.style(document) == ";":
         return None, [
             f"{twofold[0][0]} was read as a fraction, but in a file with semicolons its point "

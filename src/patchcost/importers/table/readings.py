@@ -12,7 +12,9 @@ from statistics import median
 from typing import NamedTuple
 
 from patchcost.importers import stage_names
+from patchcost.importers.document import Document
 from patchcost.importers.formats.unixbench import index as unixbench_index
+from patchcost.importers.hints import Hints
 from patchcost.importers.table import cells, direction, headers
 from patchcost.importers.table.headers import Column
 from patchcost.importers.table.series import named
@@ -55,20 +57,14 @@ class Reading(NamedTuple):
         return self.place.value
 
 
-class AmbiguousError(Exception):
-    """Two readings fit. The message names them, and the flag that chooses each."""
-
-
-def choose(columns: Sequence[Column]) -> Reading:
+def choose(document: Document, line: int, columns: Sequence[Column]) -> Reading:
     readings = [*_in_headers(columns), *_in_a_column(columns), *_in_names(columns)]
     readings.sort(key=lambda reading: (reading.support, _is_titled(reading)), reverse=True)
     best, *others = *readings, Reading(Place.CAPTION, Support.NONE)
     for other in others[:1]:
         if (other.support, _is_titled(other)) == (best.support, _is_titled(best)):
-            raise AmbiguousError(
-                f"Its stages could be {best} or {other}. For the first, add "
-                f"{_flag(best, other)}. For the second, add {_flag(other, best)}."
-            )
+            remedies = [_remedy(document, best, other), _remedy(document, other, best)]
+            raise document.ask(f"Its stages could be {best} or {other}.", line, dict(remedies))
     return best
 
 
@@ -77,11 +73,12 @@ def _is_titled(reading: Reading) -> bool:
     return is_clear and bool(reading.column and reading.column.header.name.lower() == "stage")
 
 
-def _flag(reading: Reading, rival: Reading) -> str:
+def _remedy(document: Document, reading: Reading, rival: Reading) -> tuple[str, Hints]:
     column = reading.column or rival.column
     assert column
     role = "stage" if reading.place is Place.COLUMN else "parameter" if column.place else "test"
-    return f"--column {shlex.quote(f'{column.title}={role}')}"
+    flag = f"--column {shlex.quote(f'{column.title}={role}')}"
+    return f"If they are {reading}, add {flag}.", document.hints.with_column(column.title, role)
 
 
 def _values(columns: Sequence[Column]) -> list[Column]:
@@ -94,7 +91,7 @@ def staged(columns: Sequence[Column]) -> list[int]:
     states = {
         c.place: c.header.name for c in _values(columns) if stage_names.says_state(c.header.name)
     }
-    return worded or list(states) * stage_names.is_switched([*states.values()])
+    return worded or (list(states) if stage_names.is_switched([*states.values()]) else [])
 
 
 def _in_headers(columns: Sequence[Column]) -> Iterator[Reading]:
@@ -164,7 +161,8 @@ def _in_names(columns: Sequence[Column]) -> Iterator[Reading]:
 def holds_stages(names: Sequence[str]) -> bool:
     folded = {name.lower() for name in names if name and not headers.is_derived(name)}
     worded = all(map(stage_names.word, folded)) and stage_names.are_before_and_after([*folded])
-    return worded or {"before", "after"} <= folded
+    # ministat marks its first two sets of samples with x and +.
+    return worded or {"before", "after"} <= folded or {"x", "+"} <= folded
 
 
 def crosses(column: Column, columns: Sequence[Column]) -> bool:

@@ -10,16 +10,18 @@ from patchcost.importers import stage_names
 from patchcost.importers.document import Document
 from patchcost.importers.formats.unixbench import index as unixbench_index
 from patchcost.importers.formats.unixbench import tabled
-from patchcost.importers.result import Result, left_out, remark, unsure
+from patchcost.importers.result import NAMELESS, Result, left_out, remark, unsure
 from patchcost.importers.table import direction
 from patchcost.importers.table.samples import MAX_STAGES, Gathered, Values, omission
 from patchcost.importers.table.subjects import Subject
 from patchcost.model import units
 from patchcost.model.doubts import Doubt
 from patchcost.model.run import Better, Kind, Measurement, describe
+from patchcost.model.words import listed
 
 _KINDS: dict[str, Kind] = {"application": "application", "synthetic": "synthetic"}
 _NO_FIGURES = "It needs a column of values, or columns mean, sd and n."
+_UNCLEAR = "Left out {}. To compare one, say which way is better, as in --better {}."
 # Among more samples than these, a far outlier is no surprise.
 _FEW_SAMPLES = 50
 _WIDEST_REPEATS = 4
@@ -49,6 +51,9 @@ def results(gathered: Gathered) -> Iterator[Result]:
             )
     directions = _directions(document, values)
     doubts = [*gathered.all_doubts(), *_unlike(values)]
+    if unclear := [subject.metric for subject in values if subject not in directions]:
+        flag = shlex.quote(f"{unclear[0]}=lower")
+        doubts.append(left_out(_UNCLEAR.format(listed(unclear), flag)))
     if filled and (empty := [stage for stage in gathered.stages if stage not in filled]):
         doubts.append(left_out(f"The stage {empty[0]} has no figures, and was left out."))
     if (rest := document.hints.better.get("")) and rest not in directions.values():
@@ -59,8 +64,8 @@ def results(gathered: Gathered) -> Iterator[Result]:
             )
         )
     runs: dict[_Run, list[Measurement]] = {}
-    for subject, figures in values.items():
-        for run, measurement in _measurements(subject, figures, directions[subject]):
+    for subject, better in directions.items():
+        for run, measurement in _measurements(subject, values[subject], better):
             runs.setdefault((subject.stage, subject.facts, run), []).append(measurement)
     if not runs:
         reasons = [*omission("A failed result", [*chain(*gathered.failed.values())]), _NO_FIGURES]
@@ -76,7 +81,7 @@ def results(gathered: Gathered) -> Iterator[Result]:
         ours = [s for s in of_stage if s.facts == facts or (stage, s.facts) not in measured]
         failed = {subject: gathered.failed.pop(subject) for subject in ours}
         own += map(remark, omission("A failed result", [*chain(*failed.values())]))
-        names = (describe(s.test or s.metric or "value", dict(s.parameters)) for s in failed)
+        names = (describe(s.test or s.metric or NAMELESS, dict(s.parameters)) for s in failed)
         yield Result(
             measurements=tuple(members),
             environment=dict(facts),
@@ -133,7 +138,6 @@ def _directions(document: Document, values: Mapping[Subject, Values]) -> dict[Su
     given = {name.casefold(): way for name, way in document.hints.better.items()}
     unixbench = sum(bool(unixbench_index.find(t)) for t in {subject.test for subject in values}) > 2
     settled: dict[Subject, Better] = {}
-    open_names: dict[str, int] = {}
     for subject, figures in values.items():
         test, metric = subject.test, subject.metric
         named = (given.get(name.casefold()) for name in (test, metric, figures.unit) if name)
@@ -145,17 +149,17 @@ def _directions(document: Document, values: Mapping[Subject, Values]) -> dict[Su
             way = way or "higher"
         if way := way or given.get(""):
             settled[subject] = way
-        else:
-            open_names.setdefault((test or metric)[:80], figures.line)
-    if open_names:
-        name, line = next(iter(open_names.items()))
-        more = f" and {len(open_names) - 1} more" if len(open_names) > 1 else ""
-        single = f" (for one test: --better {shlex.quote(f'{name}=lower')})" if more else ""
-        raise document.error(
-            f"Is higher or lower better for {name or 'these values'}{more}? Add --better higher or "
-            f"--better lower{single}, or give the table a column unit or better.",
-            line,
+    # A further metric of a test that has a result already need not stop the comparison.
+    tests = {subject.test for subject in settled}
+    if unclear := [subject for subject in values if subject.test not in tests]:
+        names = list(dict.fromkeys((s.test or s.metric or "these values")[:80] for s in unclear))
+        single = (
+            f" (for one test: --better {shlex.quote(f'{names[0]}=lower')})" if names[1:] else ""
         )
+        remedy = f"Add --better higher or --better lower{single}."
+        question = f"Is higher or lower better for {listed(names, 2)}?"
+        line = values[unclear[0]].line
+        raise document.ask(question, line, {remedy: document.hints.with_better("lower")})
     return settled
 
 
@@ -163,7 +167,7 @@ def _measurements(
     subject: Subject, figures: Values, better: Better
 ) -> Iterator[tuple[str, Measurement]]:
     model = Measurement(
-        test=subject.test or subject.metric or "value",
+        test=subject.test or subject.metric or NAMELESS,
         metric=(subject.test and subject.metric)
         or ("time" if _is_time(subject, figures) else "value"),
         parameters=dict(subject.parameters),

@@ -8,7 +8,7 @@ from itertools import takewhile
 from patchcost.importers import stage_names
 from patchcost.importers.document import Document
 from patchcost.importers.hints import Decimal
-from patchcost.importers.result import left_out, remark, unread_lines, unsure
+from patchcost.importers.result import left_out, remark, unsure
 from patchcost.importers.table import cells, columns, commas, headers, outcomes, points
 from patchcost.importers.table.blocks import Block
 from patchcost.importers.table.columns import Layout
@@ -49,10 +49,10 @@ class Values:
 
 
 class Gathered:
-    def __init__(self, document: Document, unread: Sequence[int]) -> None:
+    def __init__(self, document: Document, doubts: list[Doubt]) -> None:
         self.document = document
         self.values: dict[Subject, Values] = {}
-        self.doubts = unread_lines(unread)
+        self.doubts = doubts
         # How each table was read, in words.
         self.readings: dict[str, None] = {}
         self.has_stages = False
@@ -93,7 +93,7 @@ class Gathered:
         ]
         known: dict[tuple[str, ...], list[Description]] = {}
         above, summed = block.rows[0].cells, False
-        # Only beside before and after is a stage called `change` sure to be none.
+        # Among the stages before and after, a row called `change` is their difference.
         stages = [
             place
             for place in layout.places("stage")
@@ -218,9 +218,10 @@ class Gathered:
         scale = 1.0 if unit in (values.unit, "") else units.factor(unit, values.unit)
         if scale is None or (described.better and values.better not in (None, described.better)):
             column = "metric" if subject.test else "test"
+            other = "its neighbour" if values.line == row.line else f"line {values.line}"
             raise self.document.error(
-                f"The unit or direction of {subject.test or 'this row'} is not that of line "
-                f"{values.line}. If they are two {column}s, name them in a column {column}.",
+                f"The unit or direction of {subject.test or 'this row'} is not that of "
+                f"{other}. If they are two {column}s, give each a name of its own.",
                 row.line,
             )
         values.better = values.better or described.better
@@ -263,7 +264,9 @@ def _in_words(layout: Layout, groups: Sequence[Sequence[Series]]) -> str:
         words += f" and the stages {layout.reading}"
     if settings := [layout.columns[place].title for place in layout.places("parameter")]:
         words += f", told apart by {', '.join(settings)}"
-    return words + f" (not used, as derived figures or remarks: {', '.join(unused)})" * bool(unused)
+    if unused:
+        words += f" (not used, as derived figures or remarks: {', '.join(unused)})"
+    return words
 
 
 def omission(what: str, lines: Sequence[int]) -> list[str]:

@@ -34,6 +34,7 @@ def named(columns: Sequence[Column], has_stage_column: bool) -> list[Series]:
             chosen[at] = series._replace(
                 header=series.header._replace(name=chosen[at - 1].header.name)
             )
+    chosen = _as_repeats(chosen)
     names = [series.header.name for series in chosen]
     given = [series.header.unit for series in chosen if series.header.unit]
     unlike = any(units.factor(unit, given[0]) is None for unit in given)
@@ -42,22 +43,27 @@ def named(columns: Sequence[Column], has_stage_column: bool) -> list[Series]:
         or all(unixbench_index.find(name) for name in names)
         or (unlike and not any(map(stage_names.word, names)))
     ):
-        return [series._replace(metric=series.header.name) for series in chosen]
-    # before_1, before_2, after_1 and after_2 are samples; before, after1 and after2 are stages.
-    # The numbers of `before p99` and `before 4096` count nothing.
-    stems = [re.sub(r"[ _-]*\d+$", "", name) for name in names]
-    numbered = len(set(names)) == len(names) and min(Counter(stems).values(), default=0) > 1
-    counting = all(
-        _number(name) <= stems.count(stem) for name, stem in zip(names, stems, strict=True)
-    )
-    if numbered and counting and stage_names.are_before_and_after(stems):
-        names = stems
+        return [series._replace(metric=_metric(series.header, unlike)) for series in chosen]
     return [_named(series, name, names) for series, name in zip(chosen, names, strict=True)]
 
 
-def _number(name: str) -> int:
-    match = re.search(r"\d{1,9}$", name)
-    return int(match[0]) if match else 0
+def _metric(header: Header, has_unlike_units: bool) -> str:
+    return header.name or (header.unit if has_unlike_units and header.statistic == "value" else "")
+
+
+def _as_repeats(chosen: list[Series]) -> list[Series]:
+    """`before_1, before_2, after_1, after_2` and `time 1, time 2` are repeats, if they count up."""
+    plain = [series for series in chosen if series.header.name]
+    parts = [re.split(r"[ _-]*(\d{1,9})$", series.header.name) for series in plain]
+    stems = Counter(part[0] for part in parts)
+    is_counted = all(part[1:] and int(part[1]) <= stems[part[0]] > 1 for part in parts)
+    is_worded = stage_names.are_before_and_after([*stems]) or all(map(direction.of_metric, stems))
+    if not (plain and is_counted and is_worded):
+        return chosen
+    return [
+        series._replace(header=series.header._replace(name=part[0]))
+        for series, part in zip(plain, parts, strict=True)
+    ]
 
 
 def _named(series: Series, name: str, names: Sequence[str]) -> Series:

@@ -74,6 +74,5 @@ def parse(text: str, decimal: Decimal | None = None) -> float:
         return meanings[decimal or "point"]
     raise NumberError(
         f"{text.strip()} is {meanings['point']:g} if its comma separates thousands, and "
-        f"{meanings['comma']:g} if it is a decimal comma. "
-        "Add --decimal point for the first, or --decimal comma for the second."
+        f"{meanings['comma']:g} if it is a decimal comma."
     )

@@ -1,0 +1,188 @@
+"""The output of an unknown program as a table, in which the words around a number name it.
+
+Two outputs of one program have the same words, so their figures get the same names.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+from typing import NamedTuple
+
+from patchcost.importers.document import Document
+from patchcost.importers.hints import parse_metric
+from patchcost.importers.result import NAMELESS, Result, failure, unread_lines
+from patchcost.importers.table import cells, direction, headers
+from patchcost.importers.table.blocks import Block
+from patchcost.importers.table.grid import Row
+from patchcost.importers.table.results import results
+from patchcost.importers.table.samples import Gathered
+from patchcost.importers.text.decoding import Line
+from patchcost.model import units
+
+_HEADER = Row(1, ["test", "metric", "unit", "value"])
+_LONGEST_LINE, _MOST_LINES, _WORDS_IN_A_FIGURE = 400, 20_000, 5
+_NUMBER_START = re.compile(r"(?<![\w./+−-])(?<!\d[:,'])\d")
+_WORD_END = re.compile(r"(?<=[\w%])(?=[\s)\];|]|[.,:](?!\d)|$)")
+# A time stamp, the number of a repeat and Markdown's emphasis are no part of a name.
+_NOISE = re.compile(
+    r"^\W*(?:\d{4}\S+[ T])?\d\d:\d\d:\d\d\S*|^\[ *[\d.]+ ?s?]|\*\*|`"
+    r"|(?i:\b(?:run|trial|sample|iteration|iter|try|pass|round) ?#?\d+(?:/\d+)?(?=:|\s+\D))"
+)
+_LABELLED = re.compile(r"\W*([^\W\d].{0,80}?)(?:(?<!\d):|=|\s\s|\t| (?=\d+\.\d))\s*[\d.,]+ ?\w*\W*")
+_FAILURE = re.compile(
+    r"\b(?:FAIL(?:ED)?|ERROR|FATAL|Error:|error:|Killed|Aborted|Segmentation fault)"
+)
+_TIME_OF_DAY = re.compile(r"\d\d:\d")
+# Beside a rate, such a time is the length that the run was given.
+_DURATION = re.compile(r"duration|running|elapsed|total time|warm|interval|timeout", re.IGNORECASE)
+_EDGES = " \t:=,;|*#-()[]>"
+# Figures that follow each other are repeats if they are this close, and else named by their place.
+_WIDEST_REPEATS = 1.5
+
+
+class _Figure(NamedTuple):
+    line: int
+    name: str
+    unit: str
+    text: str
+    # Whether its unit or its name says which way is better.
+    is_result: bool = True
+    metric: str = ""
+
+
+def recognises(document: Document) -> bool:
+    return not document.text.lstrip().startswith(("{", "<")) and any(_in_words(document))
+
+
+def read(document: Document) -> Iterable[Result]:
+    figures = list(_by_patterns(document) if document.hints.metrics else _in_words(document))
+    chosen = _chosen(figures, document)
+    unread = {figure.line for figure in figures} - {figure.line for figure in chosen}
+    failed = [str(line.number) for line in document.lines if _FAILURE.search(line.text)]
+    faults = [failure(f"Line {number} speaks of a failure.") for number in failed[:1]]
+    gathered = Gathered(document, [*unread_lines(unread), *faults])
+    for block in _under_headings(document, chosen):
+        gathered.add(block)
+    gathered.readings = {"a program's output, with each figure named by the words around it": None}
+    return results(gathered)
+
+
+def _chosen(figures: Sequence[_Figure], document: Document) -> Sequence[_Figure]:
+    """A number with no known direction counts if --better is meant for it, or nothing else does."""
+    asked = {name.casefold() for name in document.hints.better}
+    known = [f for f in figures if f.is_result or {f.name.casefold(), f.unit} & (asked - {""})]
+    ways = {direction.implied(figure.name, figure.name, figure.unit) for figure in known}
+    return known if known and document.hints.better.get("") in (None, *ways) else figures
+
+
+def _under_headings(document: Document, figures: Sequence[_Figure]) -> Iterator[Block]:
+    """The line above some figures tells them from others of the same name."""
+    by_line: dict[int, list[Row]] = {}
+    for at, name, unit, text, _, metric in figures:
+        by_line.setdefault(at, []).append(Row(at, [name or NAMELESS, metric, unit, text]))
+    blocks: dict[str, list[Row]] = {}
+    heading = ""
+    for line in document.lines:
+        if rows := by_line.pop(line.number, None):
+            blocks.setdefault(heading, []).extend(rows)
+        elif not document.hints.metrics and re.search(r"\w", line.text) and not _labelled(line):
+            heading = _NOISE.sub("", line.text).strip(_EDGES)
+    return (Block(_HEADER, [heading], rows) for heading, rows in blocks.items())
+
+
+def _by_patterns(document: Document) -> Iterator[_Figure]:
+    for name, unit, pattern in map(parse_metric, document.hints.metrics):
+        matches = [match for match in re.finditer(pattern, document.text, re.M) if match[1]]
+        if not matches:
+            raise document.error(f"Nothing in it matches --metric {pattern}.")
+        for match in matches:
+            line, text = document.line_at(match.start(1)), _figure_at(match.string, match.start(1))
+            if not (_NUMBER_START.match(match.string, match.start(1)) and text):
+                raise document.error(f"--metric takes {match[1][:40]!r}, which is no number.", line)
+            yield _Figure(line, name or NAMELESS, unit, text)
+
+
+def _in_words(document: Document) -> Iterator[_Figure]:
+    lines = [_in_line(line) for line in document.lines[:_MOST_LINES]]
+    has_rate = any(units.is_rate(figure.unit) for line in lines for figure in line)
+    # In `51234 requests in 10 s (5123 req/s)` the count varies, unless it tells two lines apart.
+    names = {figure.name for line in lines for figure in line}
+    shapes = Counter(map(_without_counts, names))
+    for line in lines:
+        is_rated = any(units.is_rate(figure.unit) for figure in line)
+        for figure in line:
+            is_seconds = has_rate and units.symbol(figure.unit) == "s"
+            if is_seconds and (is_rated or _DURATION.search(figure.name)):
+                continue
+            shape = _without_counts(figure.name)
+            yield figure._replace(name=shape) if is_rated and shapes[shape] == 1 else figure
+    if len(document.lines) > _MOST_LINES and any(lines):
+        raise document.error(f"It is over {_MOST_LINES:,} lines long. Keep those with results.")
+
+
+def _without_counts(name: str) -> str:
+    return re.sub(r"(?<![\w=.])\d[\d,.]+ ?(?=.* in$)", "", name)
+
+
+def _in_line(line: Line) -> list[_Figure]:
+    text = _NOISE.sub("", line.text[:_LONGEST_LINE])
+    figures: list[_Figure] = []
+    end, subject = 0, ""
+    for start in (match.start() for match in _NUMBER_START.finditer(text)):
+        written = _figure_at(text, start) if start >= end else ""
+        figure, label = cells.figure(written), text[end:start]
+        header = headers.parse(label.strip(_EDGES))
+        if not figure or (_TIME_OF_DAY.match(written) and not _DURATION.search(label)):
+            continue
+        unit = figure.unit or header.unit
+        is_last = not text[start + len(written) :].strip(_EDGES + ".")
+        is_value = is_last or label.rstrip().endswith((":", "="))
+        way = direction.implied(label, header.name, unit) or header.better
+        is_result = bool(way and (figure.unit or is_value))
+        if not is_result and (figures or not is_last or not _labelled(line)):
+            continue
+        name = " ".join(label.split()).strip(_EDGES)
+        name = re.sub(r"\W*[(\[]" + re.escape(header.unit) + r"[)\]]", "", name)
+        if figures:  # In `lookup: min 1 ms, max 5 ms`, the second is of lookup too.
+            name = f"{subject} {name}".strip() if name else figures[-1].name
+        subject = subject or name.rpartition(":")[0]
+        is_view = any(f.name == name and not units.factor(f.unit, unit) for f in figures)
+        figures.append(
+            _Figure(line.number, name, unit, written, is_result, unit if is_view else "")
+        )
+        end = start + len(written)
+    if len(figures) == 1 and not figures[0].name:
+        return [figures[0]._replace(name=re.sub(r"\(.*\)", "", text[end:]).strip(_EDGES + "."))]
+    return _numbered(figures)
+
+
+def _labelled(line: Line) -> bool:
+    """Whether it is like `score: 1234`, and its label names no setting such as threads."""
+    pair = _LABELLED.fullmatch(line.text[:200])
+    return bool(pair and not headers.role_of(pair[1].split()[-1]))
+
+
+def _numbered(figures: list[_Figure]) -> list[_Figure]:
+    sizes = [cells.magnitude(figure.text) for figure in figures]
+    if len({(figure.name, figure.metric) for figure in figures}) == len(figures) or (
+        len(sizes) > 2 and max(sizes) < _WIDEST_REPEATS * min(sizes)
+    ):
+        return figures
+    return [figure._replace(metric=f"figure {at}") for at, figure in enumerate(figures, 1)]
+
+
+def _figure_at(text: str, start: int) -> str:
+    """The number that starts here, with its unit and its deviation if it has them."""
+    longest = ""
+    for end in islice(_WORD_END.finditer(text, start, start + 99), _WORDS_IN_A_FIGURE):
+        written = text[start : end.start()]
+        figure = cells.figure(written)
+        if not figure or re.search(r"\d \d|\n", written):
+            continue
+        is_label = figure.unit and re.match(r" ?[:=] ?\d", text[end.start() : end.start() + 4])
+        if not (longest and is_label) and re.fullmatch(
+            r"\S*|(?:\S+ ){1,2}(?:per|/) \S+", figure.unit
+        ):
+            longest = written
+    return longest

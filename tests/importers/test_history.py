@@ -217,3 +217,8 @@ def test_a_machine_that_is_new_in_every_row_is_no_host():
     rows = "".join(f"2026-01-{number:02},5,{number}\n" for number in range(1, 21))
     results, _ = read(f"date,build (s),VM_id\n{rows}")
     assert results[0].environment == {"vm_id": "1"}
+
+
+def test_a_title_of_each_run_does_not_split_a_test():
+    rows = (f"2026-01-{day:02},{test},fix {day},5,s" for day in range(1, 9) for test in "abc")
+    assert len(subjects("\n".join(["date,test,title,value,unit", *rows]))) == 3

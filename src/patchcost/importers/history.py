@@ -119,8 +119,7 @@ def _better(
     """A row that does not say follows the earlier rows of its test, which `earlier` records."""
     hints, test, metric = document.hints.better, entry.test, entry.metric
     named = next((hints[name] for name in (test, metric, unit) if name and name in hints), None)
-    quantity = test if entry.is_named_by_header else metric
-    implied = direction.implied(test, quantity, units.symbol(unit))
+    implied = direction.implied(test, test if metric == "value" else metric, units.symbol(unit))
     better = named or entry.better or earlier.get((test, metric)) or implied or hints.get("")
     if not better:
         raise document.error(

@@ -28,6 +28,7 @@ _ID = re.compile(r"commit|.*_id")
 _HOST_ID = re.compile(r"(?:vm|host|machine|instance|server|node)_id")
 # Over time these describe the machine or the job, so a change in them must not split a series.
 _FACTS = ("job", "node", "cpu", "cpus", "core", "cores", "user", "system", "year")
+_SETTINGS = ("copies", "nodes", "ranks", "threads", "bytes")
 _FEW_VALUES = 8
 
 
@@ -39,7 +40,6 @@ class Entry(NamedTuple):
     value: str
     test: str
     metric: str
-    is_named_by_header: bool
     unit: str
     better: Better | None
     parameters: Parameters
@@ -120,11 +120,8 @@ def _is_plain(column: Column) -> bool:
 
 def _measured(column: Column) -> str:
     """The name of a column of figures, without its unit."""
-    return (
-        column.header.name
-        if column.header.name and column.header.statistic == "value"
-        else column.title
-    )
+    name = column.header.name if column.header.statistic == "value" else ""
+    return name or column.title
 
 
 def _settle(every: Sequence[Column]) -> None:
@@ -133,14 +130,16 @@ def _settle(every: Sequence[Column]) -> None:
     tests.sort(key=lambda c: (not c.is_chosen, _name(c) != "test", _name(c) == "name"))
     for column in _of(every, "value"):
         if column.header.statistic in ("deviation", "error", "count"):
-            column.role = "ignored" if column.is_chosen else "fact"
+            column.role = "ignored"
     # Beside columns named test and value, other figures describe the run and are no results.
     plain = [c for c in _of(every, "value") if c.is_chosen or _is_plain(c)]
     plain.sort(key=lambda column: (not column.is_chosen, column.header.role != "value"))
+    naming = [column.cells for column in (*tests[:1], *_of(every, "host", "metric"))]
     for column in every:
         name, role = _name(column), column.role
-        # A column with a new value in most rows, such as a job's id, tells no series apart.
-        recurs = len(column.distinct) <= max(_FEW_VALUES, len(column.cells) / 2)
+        # A column that is new in most runs of a test, such as a job's id, tells no series apart.
+        series = set(zip(column.cells, *naming, strict=True))
+        recurs = name in _SETTINGS or len(series) <= max(_FEW_VALUES, len(column.cells) / 2)
         if column.is_chosen:
             column.role = "fact" if role in ("stage", "repeat") else role
         elif not name:
@@ -188,12 +187,11 @@ def _entries(
     stated = {_fact(c, first.get("host")): c for c in _of(every, "fact", "host")}
     for at, row in enumerate(body):
         cell = {role: column.cells[at] for role, column in first.items()}
-        better = None
-        if word := cell.get("better"):
-            better = direction.in_cell(word, first["better"].header.text)
-            if not better:
-                message = f"The column better has {word[:40]!r}. Write lower or higher."
-                raise document.error(message, row.line)
+        word = cell.get("better", "")
+        better = direction.in_cell(word, first["better"].header.text) if word else None
+        if word and not better:
+            message = f"The column better has {word[:40]!r}. Write lower or higher."
+            raise document.error(message, row.line)
         parameters: Parameters = {
             name: int(text) if text.isascii() and text.isdigit() and len(text) < 19 else text
             for name, column in zip(setting_names, settings, strict=True)
@@ -205,7 +203,7 @@ def _entries(
             if not cells.is_absent(text := column.cells[at]) or text.lower() == "none"
         }
         # An empty cell beside other results is a test that was not run that time.
-        for column in [c for c in values if not cells.is_absent(c.cells[at])] or values:
+        for column in [c for c in values if c.cells[at]] or values:
             own_metric = "" if "test" not in first or _is_plain(column) else _measured(column)
             yield Entry(
                 line=row.line,
@@ -213,7 +211,6 @@ def _entries(
                 value=column.cells[at],
                 test=cell.get("test", _measured(column)),
                 metric=f"{cell.get('metric', '')} {own_metric}".strip() or "value",
-                is_named_by_header="test" not in first and "metric" not in first,
                 unit=column.header.unit or cell.get("unit", ""),
                 better=column.header.better or better,
                 parameters=parameters,

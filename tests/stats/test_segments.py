@@ -134,9 +134,12 @@ def test_wild_series_give_steps_in_order_and_finite_intervals():
             assert np.isfinite(change.step.effect.ratio_interval).all()
 
 
-@pytest.mark.parametrize("lengths", [[30, 10, 10, 10], [10] * 8])
-def test_a_cost_that_comes_and_goes_is_found_every_time(lengths):
-    levels = np.repeat([100, 130] * (len(lengths) // 2), lengths)
+@pytest.mark.parametrize(
+    ("lengths", "high"),
+    [([30, 10, 10, 10], 130), ([30, 10, 10, 10], 110), ([30, 5, 5, 5], 130), ([10] * 8, 130)],
+)
+def test_a_cost_that_comes_and_goes_is_found_every_time(lengths, high):
+    levels = np.repeat([100, high] * (len(lengths) // 2), lengths)
     for seed in range(100):
         values = np.log(levels * np.random.default_rng(seed).normal(1, 0.01, len(levels)))
         assert [found.position for found in segments.find(values)] == [*np.cumsum(lengths)[:-1]]

@@ -35,6 +35,8 @@ _SHORT_WINDOW = 50
 _PROPOSING_Z = 3.2
 _WANDERING_DEVIATIONS = 3.0
 _LEAP_DEVIATIONS = 4.0
+# A burst of bad runs makes two leaps, so it takes three to show a cost that has come back.
+_RECURRING_LEAPS = 3
 _BAD_DEVIATIONS = 6.0
 _MAD_TO_DEVIATION = 1.4826
 
@@ -67,8 +69,11 @@ def settle(
     """Returns the proposed steps that hold, each judged on the runs between its neighbours.
 
     At the `known` positions other series have shifted, so p need not allow for a search of dates.
+    Nor need it where the series leaps again and again, which noise almost never does.
     """
     least_scale = _least_scale(values)
+    if proposed and len(leaps := _leaps(values)) >= _RECURRING_LEAPS:
+        known = {*known, *leaps}
 
     @cache
     def judge(start: int, position: int, end: int) -> Found:
@@ -200,6 +205,8 @@ def _leaps(values: Values) -> list[int]:
 
     `_best_cuts` takes such leaps for noise if a stretch has several, as when a cost comes and goes.
     """
+    if len(values) < LEAST_SERIES:
+        return []
     windows = sliding_window_view(values, LEAST_RUNS)
     lows, highs = windows.min(axis=1), windows.max(axis=1)
     gaps = np.maximum(

@@ -101,6 +101,8 @@ def _one_line_each(title: str, watch: Watch, groups: dict[int, list[Shift]]) -> 
         group = watch.groups[number]
         worst = max(shifts, key=lambda shift: (shift.cost > 0, abs(shift.cost)))
         line = f"  {group.time:%Y-%m-%d}  {_name(worst, watch)}: {terms.change(worst, worst.cost)}"
+        if worst.shape == "drift":
+            line += f" by {worst.time_interval[1]:%Y-%m-%d}"
         if len(shifts) > 1:
             line += f", and {len(shifts) - 1} more"
         if group.changes:

@@ -222,3 +222,8 @@ def test_a_machine_that_is_new_in_every_row_is_no_host():
 def test_a_title_of_each_run_does_not_split_a_test():
     rows = (f"2026-01-{day:02},{test},fix {day},5,s" for day in range(1, 9) for test in "abc")
     assert len(subjects("\n".join(["date,test,title,value,unit", *rows]))) == 3
+
+
+def test_a_row_of_totals_is_no_result_and_case_makes_no_other_test():
+    text = "test,date,value,unit\ntotal,2026-01-01,5,s\nTotal,2026-01-02,5,s\nAverage,,5,s"
+    assert [result.measurements[0].test for result in read(text)[0]] == ["total", "total"]

@@ -37,9 +37,11 @@ def read(document: Document, order: Order | None = None) -> History:
     doubts = [*map(unsure, warnings), *_unclear_outcomes(entries)]
     sittings: dict[tuple[datetime, tuple[tuple[str, str], ...]], dict[object, Measurement]] = {}
     directions: dict[tuple[str, str], Better] = {}
+    spellings: dict[str, str] = {}
     failures, unused = [], []
     lines: dict[str, list[int]] = {"with no value above zero": [], "that failed": []}
     for time, entry in sorted(_timed(document, entries, order), key=lambda timed: timed[0]):
+        entry = entry._replace(test=spellings.setdefault(entry.test.casefold(), entry.test))
         name, host = describe(entry.test, entry.parameters), entry.facts.get(facts.HOST, "")
         if entry.has_failed:
             lines["that failed"].append(entry.line)

@@ -9,6 +9,7 @@ from patchcost.importers.document import Document
 from patchcost.importers.table import cells, columns, commas, direction, headers, outcomes
 from patchcost.importers.table.grid import Row
 from patchcost.importers.table.headers import Column
+from patchcost.importers.table.subjects import is_summary
 from patchcost.model import facts
 from patchcost.model.run import Better, Parameters
 
@@ -64,6 +65,7 @@ def entries(document: Document, rows: Sequence[Row]) -> Iterator[Entry]:
         body = [row for row in below if row.cells != header.cells]
         sample = _columns(document, header, body[:_SNIFFED_ROWS])
         if body and (timing := _time_places(document, sample)):
+            body = [row for row in body if not _sums_up(row, timing[0])]
             every = _columns(document, header, body)
             _settle(others := [column for column in every if column.place not in timing])
             if _of(others, "value"):
@@ -71,6 +73,11 @@ def entries(document: Document, rows: Sequence[Row]) -> Iterator[Entry]:
                 _check_rows(document, header, body, every, timing)
                 return _entries(document, body, [every[place] for place in timing], others)
     return iter(())
+
+
+def _sums_up(row: Row, time_place: int) -> bool:
+    is_dated = any(map(str.isdigit, "".join(row.cells[time_place : time_place + 1])))
+    return not is_dated and is_summary(row, (), (), ())
 
 
 def _columns(document: Document, header: Row, body: Sequence[Row]) -> list[Column]:
@@ -147,7 +154,7 @@ def _settle(every: Sequence[Column]) -> None:
         elif _HOST_ID.fullmatch(name) and recurs and not _of(every, "host"):
             column.role = "host"
             kind = column.header.text[: -len("_id")]  # A host reads better as "VM 2" than as "2".
-            column.cells = [f"{kind} {cell}" if cell.isdigit() else cell for cell in column.cells]
+            column.cells = [re.sub(r"^(\d+)(?:\.0)?$", rf"{kind} \1", c) for c in column.cells]
         elif role == "parameter" or (role == "test" and column is not tests[0]):
             column.role = "parameter" if recurs and name not in _FACTS else "fact"
         elif role == "value":

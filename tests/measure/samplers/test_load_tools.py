@@ -10,6 +10,7 @@ import patchcost
 from patchcost import Plan
 from patchcost.measure.samplers.load_tools import Reader
 from patchcost.model.doubts import DoubtKind
+from support import sshd
 from support.files import FIXTURES
 from support.formats import text
 from support.tools import require
@@ -142,3 +143,17 @@ def test_memtiers_errors_are_read_from_its_error_output(tmp_path):
 def test_a_rate_that_the_command_line_holds_is_a_detail(tmp_path, argv, report):
     [reading] = read(tmp_path, argv, text(report))
     assert [figure.metric for figure in reading.figures if not figure.detail] == ["latency"]
+
+
+def test_the_same_doubts_arise_over_ssh(tmp_path, monkeypatch, store):
+    sshd.serve(tmp_path / "ssh", monkeypatch, HOME=tmp_path)
+    report = FIXTURES / "memtier/table.txt"
+    errors = "[RUN #1 100%, 1 secs] 0 threads: 9 ops\\nhandle error response: -OOM"
+    scripts = {
+        DoubtKind.FAILED_WORK: f": memtier_benchmark -x 1; cat {report}; printf %b '{errors}' >&2",
+        DoubtKind.KILLED_WORK: "sleep 60 &",
+    }
+    for kind, script in scripts.items():
+        plan = Plan(command=["sh", "-c", script], seconds=0.05, warmups=0)
+        [run] = patchcost.run_over_ssh(kind.value, ["far"], plan, store=store)
+        assert subjects(run, kind)

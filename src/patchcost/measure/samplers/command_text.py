@@ -18,7 +18,7 @@ def of(argv: Sequence[str], folder: Path | None = None) -> str:
     folder, words = folder or Path(), " ".join(argv)
     # A script is the program, the first argument of one, or named in the text given to a shell.
     names = list(argv[:2])
-    if Path(argv[0]).stem.endswith("sh"):
+    if argv and Path(argv[0]).stem.endswith("sh"):
         names += re.findall(r"[^\s;&|()'\"]+", words)[:_MOST_WORDS]
     files = {name: _opening(folder / name) for name in names}
     scripts = [text for name, text in files.items() if name.endswith(".sh") or text[:2] == "#!"]

@@ -52,7 +52,7 @@ def hints(function: Callable[..., Any]) -> Callable[..., Any]:
         metavar="NAME=ROLE",
         callback=_roles,
         help="What a table's column holds, by its header or number: stage, test, parameter, "
-        "repeat, host, unit, value, mean, sd, n or ignore.",
+        "repeat, host, unit, value, mean, sd, n, time or ignore.",
     )
     @click.option(
         "--decimal",

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 
 from patchcost.cli import output
 from patchcost.measure.progress import Progress
+from patchcost.model.secrets import masked
 from patchcost.report.terminal import plain
 
 _REDRAW_SECONDS = 0.25
@@ -56,7 +57,7 @@ class _Bar(Progress):
         if now - self._drawn >= _REDRAW_SECONDS:
             self._drawn, spent = now, now - self._started
             minutes, seconds = divmod(math.ceil(left), 60)
-            text = f"{minutes}:{seconds:02} left  {plain(activity)}"
+            text = f"{minutes}:{seconds:02} left  {plain(masked(activity))}"
             self.display.update(
                 self._task, completed=spent, total=spent + left, description=text, refresh=True
             )

@@ -79,8 +79,9 @@ def unfinished(target: str, store: Store) -> Record | None:
 @contextmanager
 def sole_controller(target: str, store: Store) -> Iterator[None]:
     path = _path(store, target, ".lock")
-    store.subfolder(path.parent.name)
-    with path.open("a") as file:
+    # Whoever may write to the store's sweeps may take the lock.
+    mode = store.subfolder(path.parent.name).stat().st_mode & 0o666
+    with open(path, "a", opener=lambda name, flags: os.open(name, flags, mode)) as file:
         try:
             is_locked = try_lock(file.fileno())
         except OSError:

@@ -1,6 +1,6 @@
 """Suggests the commands that come next: a comparison, or the runs that would settle one."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from patchcost.analysis import foresight, notes
 from patchcost.cli import output
@@ -10,7 +10,7 @@ from patchcost.model.comparison import Comparison
 from patchcost.model.run import Run
 from patchcost.store.folder import Store
 
-_MOST_LABELS_TRIED = 10
+_MOST_RUNS_TRIED = 20
 
 
 def suggest(comparison: Comparison, store: Store) -> None:
@@ -37,27 +37,50 @@ def _is_repeatable(run: Run) -> bool:
 
 
 def suggest_comparison(measured: Sequence[Run], store: Store) -> None:
-    """Names the latest other label that has the same command and a test in common."""
+    run = measured[0]
+    if labels := _related_labels(measured, store):
+        output.suggest("\nStored. To compare:", ["compare", *labels])
+        return
+    output.say("\nStored. After the change, measure under another label, and compare the two.")
+    of_host = [other for other in measured if _same_host(other.environment, run.environment)]
+    if run.measurements and (foreseen := foresight.sentence(of_host)):
+        output.say(foreseen)
+
+
+def _related_labels(measured: Sequence[Run], store: Store) -> list[str]:
+    """This label and the latest other that has the same work on all these hosts, older first."""
     run, entries = measured[0], store.entries()
-    alike = {
-        entry.header.label: entry
+    alike = [
+        entry
         for entry in entries
         if entry.header.label != run.label and "variant" not in entry.header.environment
-        if entry.header.environment.get(facts.COMMAND) == run.environment.get(facts.COMMAND)
+        if _commands(entry.header.environment) == _commands(run.environment)
+    ]
+    labels = {entry.header.label for entry in alike}
+    for wanted in measured:
+        here = [e for e in alike if _same_host(e.header.environment, wanted.environment)]
+        labels &= {entry.header.label for entry in here}
+    candidates = [entry for entry in here if entry.header.label in labels]
+    latest_first = sorted(candidates, key=lambda entry: entry.header.time, reverse=True)
+    for other in store.read(latest_first[:_MOST_RUNS_TRIED]):
+        if _tests(other) & _tests(run):
+            in_order = (entry.header.label for entry in entries)
+            return [label for label in dict.fromkeys(in_order) if label in (other.label, run.label)]
+    return []
+
+
+def _same_host(one: Mapping[str, str], other: Mapping[str, str]) -> bool:
+    return one.get(facts.HOST) == other.get(facts.HOST) or facts.share_a_machine(one, other)
+
+
+def _commands(environment: Mapping[str, str]) -> dict[str, str]:
+    return {
+        fact: value
+        for fact, value in environment.items()
+        if facts.without_name(fact)[0] == facts.COMMAND
     }
-    keys = {result.key for result in run.measurements if result.kind != "control"}
-    latest_first = sorted(alike.values(), key=lambda entry: entry.header.time, reverse=True)[
-        :_MOST_LABELS_TRIED
-    ]
-    for other in store.read(latest_first):
-        if any(result.key in keys for result in other.measurements):
-            labels = (e.header.label for e in entries if e.header.label in (other.label, run.label))
-            output.suggest("\nStored. To compare:", ["compare", *dict.fromkeys(labels)])
-            return
-    output.say("\nStored. After the change, measure under another label, and compare the two.")
-    of_host = [
-        other
-        for other in measured
-        if other.environment.get(facts.HOST) == run.environment.get(facts.HOST)
-    ]
-    output.say(foresight.sentence(of_host))
+
+
+def _tests(run: Run) -> set[object]:
+    timed = (result.key for result in run.measurements if result.kind != "control")
+    return {*timed, *(record.key for record in run.cpu_times if record.role == "observed")}

@@ -4,7 +4,8 @@ import click
 
 _GENERAL = "Options"
 _TOPICS = {
-    "Your own command": "--prepare --warmup --timeout --metric",
+    "Your own command": "--prepare --warmup --timeout --metric --better",
+    "A running service": "--pid --unit --cgroup",
     "The verdict and the gate": "--tolerance --fail-above --tries --bisect",
     "Other hosts": "--ssh --inventory --limit --at-once",
     "Storage tests": "--size --trace",

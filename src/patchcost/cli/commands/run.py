@@ -65,12 +65,10 @@ def command(
 
     \b
       patchcost run before
-      patchcost run before --test syscall,pipe
       patchcost run before-build --prepare 'make clean' -- make
       patchcost run before --name db --unit postgresql -- pgbench -S -T 1
       patchcost run before --unit nginx
       patchcost run after --baseline before --fail-above 10 --tries 3
-      patchcost run before --suite hpc --slurm --nodes 1,2 --repeats 5
     """
     if slurm and hosts:
         raise PatchcostError("--slurm and --ssh are two ways to reach machines. Choose one.")

@@ -126,7 +126,9 @@ _RECORDING_FLAGS = options.together(
 
 _SERVICE_FLAGS = options.together(
     click.option(
-        "--name", metavar="NAME", help="Call the command or service this, so several share a label."
+        "--name",
+        metavar="NAME",
+        help="Name the command or service, so that several can share a label.",
     ),
     click.option(
         "--pid",

@@ -19,6 +19,8 @@ _LEAST_BUSY = 0.01
 # Samples of a program alone must have followed about the CPU time that the kernel accounted to it.
 # They stop at a set-id program, and the kernel leaves out a child that nobody waited for.
 _FOLLOWED = (0.8, 1.5)
+# Fewer samples than this say less than the kernel's accounting, whose total is exact.
+_LEAST_SAMPLES = 20
 # The work of these functions is the profiler's own.
 _OWN_WORK = ("perf_", "__perf_", "trace_event_", "inherit_event")
 
@@ -125,8 +127,10 @@ def _best(taken: Sequence[Round], group: Group) -> tuple[Source, list[Round]]:
         alike = [one for one in undistorted if one.profile.gentle == gentle]
         kinds = Counter((one.source(group), one.profile.period_ns) for one in alike)
         for kind, _ in kinds.most_common(1):
-            if kind[0] != "accounting":
-                return kind[0], [r for r in alike if (r.source(group), r.profile.period_ns) == kind]
+            kept = [one for one in alike if (one.source(group), one.profile.period_ns) == kind]
+            samples = sum(one.tallies[group].samples for one in kept)
+            if kind[0] != "accounting" and samples >= _LEAST_SAMPLES:
+                return kind[0], kept
     return "accounting", undistorted
 
 

@@ -35,7 +35,7 @@ def is_profiled(workload: Workload) -> bool:
 
 def is_load_tool(workload: Workload) -> bool:
     if isinstance(workload, DefinedWorkload):
-        return load_tools.is_named([program.name for program in workload.programs])
+        return any(load_tools.is_named([program.name]) for program in workload.programs)
     return isinstance(workload, CommandWorkload) and load_tools.is_named(
         workload.argv, workload.directory
     )
@@ -109,15 +109,15 @@ class Profiler:
         finally:
             bench.profile_options.clear()
         is_observed = isinstance(self._workload, ObservedWorkload)
-        taken = _read(bench.scratch / "report" if is_observed else self._file)
+        [taken] = read(bench.scratch / "report" if is_observed else self._file)
         if self._service:
             records.check_running(self._service, taken, is_first=not self._rounds)
         self._rounds.append(taken)
 
 
-def _read(file: Path) -> records.Round:
+def read(file: Path) -> list[records.Round]:
     lines = protocol.read_lines(file.read_bytes())
     for line in lines:
         if isinstance(line, protocol.Failure | protocol.Unavailable):
             raise PatchcostError(f"Cannot take a profile: {line.message}.")
-    return records.rounds(lines)[-1]
+    return records.rounds(lines)

@@ -14,12 +14,15 @@ from patchcost.machine import linux, load, software
 from patchcost.machine.linux import snapshot
 from patchcost.measure import engine, runs
 from patchcost.measure import plan as plans
+from patchcost.measure.profiling import records, rounds
 from patchcost.measure.remote import script
 from patchcost.measure.samplers import command, elapsed, first_run, load_tools, native
 from patchcost.measure.samplers.sampler import Bench, SkippedError
 from patchcost.model import facts, state
+from patchcost.model.cpu_time import CpuTime
 from patchcost.model.doubts import Doubt, distinct
 from patchcost.model.run import Measurement, Run
+from patchcost.workloads.service import ObservedWorkload, Service
 from patchcost.workloads.workload import CommandWorkload, NativeWorkload, Workload
 
 
@@ -54,14 +57,15 @@ def collect(folder: Path, label: str, origin: str = "run") -> Run:
     failed = linux.read(folder / "failed")
     workloads = plans.workloads(plan, machine_facts, len(cpus))
     measurements: list[Measurement] = []
+    cpu_times: list[CpuTime] = []
     doubts: list[Doubt] = []
     # The workload that failed comes first, since the others may have had no round before it.
     for workload in sorted(workloads, key=lambda test: script.report_name(test) != failed):
         if not workload.unavailable:
             try:
-                measurements += engine.merge_rounds(
-                    list(_rounds(workload, folder, len(cpus), doubts))
-                )
+                taken = list(_rounds(workload, folder, len(cpus), doubts))
+                measurements += engine.merge_rounds(taken)
+                cpu_times += _cpu_times(workload, plan.service, folder, taken)
             except SkippedError as reason:
                 doubts.append(reason.doubt(workload))
         if failed:
@@ -75,6 +79,8 @@ def collect(folder: Path, label: str, origin: str = "run") -> Run:
         seconds=clocks[1] - clocks[0],
         disturbances=load.doubts(first, last, len(cpus), state.mean_load(measurements)),
         doubts=distinct(doubts),
+        cpu_times=cpu_times,
+        name=plan.name,
         run_id=linux.read(folder / "id").replace("-", "")[-16:] or f"{began.timestamp():.0f}",
     )
 
@@ -92,9 +98,22 @@ def _errors(folder: Path) -> str:
     return process.tail(folder / "errors")
 
 
+def _cpu_times(
+    workload: Workload, service: Service | None, folder: Path, measured: list[Measurement]
+) -> list[CpuTime]:
+    file = folder / "rounds" / f"{script.report_name(workload)}.profile"
+    taken = rounds.read(file) if file.exists() else []
+    for number, one in enumerate(taken):
+        if service:
+            records.check_running(service, one, is_first=not number)
+    return records.of_workload(workload, taken, rounds.is_load_tool(workload), measured)
+
+
 def _rounds(
     workload: Workload, folder: Path, cpus: int, doubts: list[Doubt]
 ) -> Iterator[Measurement]:
+    if isinstance(workload, ObservedWorkload):
+        return
     report = folder / "rounds" / script.report_name(workload)
     try:
         lines = protocol.read_lines(report.read_bytes())
@@ -116,7 +135,7 @@ def _rounds(
             argv, role = ("/bin/sh", "-c", workload.prepare), "prepare step"
         outcome = command.checked(line, argv, workload.limit_seconds, folder / "errors", role)
         outcomes += [outcome] * (tag != script.PREPARE)
-        if tag not in (script.PREPARE, script.WARMUP):
+        if tag not in (script.PREPARE, script.WARMUP, script.PROFILE):
             printed = folder / "rounds" / f"{script.OUTPUT}{tag}"
             errors = printed.with_name(f"{printed.name}.errors")
             is_read = printed.exists()

@@ -19,6 +19,7 @@ from patchcost.errors import PatchcostError
 from patchcost.machine import software
 from patchcost.machine.linux import snapshot
 from patchcost.measure import plan as plans
+from patchcost.measure.profiling import rounds
 from patchcost.measure.samplers import load_tools, native
 from patchcost.measure.samplers.sampler import READ_STATE
 from patchcost.model import facts
@@ -26,12 +27,14 @@ from patchcost.model.comparison import COMMAND
 from patchcost.model.run import describe
 from patchcost.store.files import PRIVATE_PROGRAM, write_whole
 from patchcost.version import VERSION
+from patchcost.workloads.service import ObservedWorkload, Service
 from patchcost.workloads.workload import CommandWorkload, NativeWorkload, Workload
 
 SCRIPT = "job.sh"
 CORE = "patchcost-core"
 OUTPUT = "output."  # followed by the number of a round
-PREPARE, WARMUP = "prepare", "warmup"  # the tags of runs that are no rounds
+# The tags of runs that are not timed rounds.
+PREPARE, WARMUP, PROFILE = "prepare", "warmup", "profile"
 
 # This count stands for one copy on each CPU, since no plan may name it.
 _ALL_CPUS = plans.MAX_COPIES + 1
@@ -74,6 +77,10 @@ def _text(resolved: plans.ResolvedPlan) -> str:
         "description": json.dumps({"plan": plan_to_builtins(plan), "facts": recorded}),
         "budget": round(resolved.seconds * 1000),
         "round_ns": native.ROUND_NS,
+        "rounds_for_brisk": rounds.LEAST_ROUNDS_FOR_BRISK,
+        "brisk_rounds": rounds.BRISK_ROUNDS,
+        "timed_rounds": rounds.TIMED_ROUNDS,
+        "most_brisk": rounds.MOST_BRISK_SECONDS * 1000,
         "parent": plan.folder or "",
         "wait_for_lock": "yes" if plan.wait else "",
     }
@@ -89,7 +96,7 @@ def _text(resolved: plans.ResolvedPlan) -> str:
     for number, workload in enumerate(resolved.workloads):
         copies = workload.copies if isinstance(workload, NativeWorkload) else 1
         lines += [
-            f"round_{number}() {{\n    {_round(workload)}\n}}",
+            f"round_{number}() {{\n    {_round(workload, plan.service)}\n}}",
             f"add round_{number} {_stem(workload)} {'$cpus' if copies == _ALL_CPUS else copies} "
             f"{max(1, round(workload.weight * 1000))} {workload.least_rounds} "
             f"{int(workload.kind == 'control')}",
@@ -121,7 +128,7 @@ def plan_from_builtins(fields: dict[str, Any]) -> plans.Plan:
 def _suits(workload: Workload) -> bool:
     if type(workload) is CommandWorkload:
         return workload.test == COMMAND
-    return type(workload) is NativeWorkload
+    return type(workload) in (NativeWorkload, ObservedWorkload)
 
 
 def _stem(workload: Workload) -> str:
@@ -129,7 +136,10 @@ def _stem(workload: Workload) -> str:
     return re.sub(r"[^A-Za-z0-9-]", "_", name)
 
 
-def _round(workload: Workload) -> str:
+def _round(workload: Workload, service: Service | None) -> str:
+    if isinstance(workload, ObservedWorkload):
+        length = {"round_ns": round(workload.round_seconds * 1e9)}
+        return shlex.join(protocol.arguments("observe", workload.service.core_options | length))
     if isinstance(workload, NativeWorkload):
         options = native.core_options(workload, [0], 0)
         fixed = {name: value for name, value in options.items() if name not in _CHOSEN_THERE}
@@ -144,10 +154,12 @@ def _round(workload: Workload) -> str:
     # A load tool's output is kept for each round.
     is_read = workload.metrics or load_tools.is_named(workload.argv)
     keep = f'output="$scratch/rounds/{OUTPUT}$round"; ' if is_read else ""
+    server = "".join(f"{by}={name}" for by, name in service.core_options.items()) if service else ""
+    profiled = shlex.join(["profile_command", server, str(int(rounds.is_load_tool(workload)))])
     return (
         f"while [ $((warmed += 1)) -le {workload.warmups} ]; do\n"
         f"        {prepare}time_command {WARMUP} {timed} || return\n"
         "        clock && started=$now\n"
         "    done\n"
-        f'    {prepare}{{ {keep}time_command "$round" {timed}; }}'
+        f"    {prepare}{{ {keep}{profiled} {timed}; }}"
     )

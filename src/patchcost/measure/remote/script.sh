@@ -33,7 +33,7 @@ runs at once would spoil each other. Let it finish, or pass --wait."
 
 begin() {
     [ $# = 1 ] || die "Usage: sh $0 NEW-FOLDER"
-    results=$1 scratch= jobs= count=0 warmed=0 output=/dev/null
+    results=$1 scratch= jobs= count=0 weights=0 warmed=0 output=/dev/null
     case $results in /*) ;; *) results=$PWD/$results ;; esac
     core=$(CDPATH= cd -- "$(dirname -- "$0")" && pwd)/patchcost-core
     trap leave EXIT
@@ -73,7 +73,7 @@ add() {
     eval "do_$count=$1 name_$count=$2.$3 copies_$count=$3"
     : $((weight_$count = $4)) $((least_$count = $5)) $((control_$count = $6))
     : $((rounds_$count = 0)) $((spent_$count = 0)) $((each_$count = 0)) $((out_$count = 0))
-    : $((chatty_$count = 0))
+    : $((chatty_$count = 0)) $((brisk_$count = 0)) $((untimed_$count = 0)) $((weights += $4))
 }
 
 # The choices of native.core_options.
@@ -113,6 +113,40 @@ time_command() {
     done
 }
 
+has_samples() { grep -Eq '"source":"(cycles|timer|user timer)"' "$report.profile"; }
+service_runs() { ! grep -q '"processes":0,' "$report.profile"; }
+
+# profile_command SERVICE IS-LOAD-TOOL OPTION... -- WORD...: the choices of profiling/rounds.py.
+profile_command() {
+    service=$1 is_load_tool=$2
+    shift 2
+    if [ $((round == 1 && untimed_$job == 0)) = 1 ]; then
+        : $((brisk_$job = budget * weight_$job / weights >= rounds_for_brisk * each_$job))
+        if [ "$service" ]; then has_samples; else [ $is_load_tool = 0 ]; fi || : $((brisk_$job = 0))
+    fi
+    is_untimed=$((brisk_$job && round >= least_$job && untimed_$job * each_$job < most_brisk &&
+        (untimed_$job + 1) * timed_rounds <= round * brisk_rounds))
+    if [ $((brisk_$job && !is_untimed)) = 1 ]; then
+        time_command "$round" "$@"
+        return
+    fi
+    set -- "profile=$report.profile" "symbols=$scratch/symbols" ${service:+"$service"} "$@"
+    if [ $is_untimed = 1 ]; then
+        output=/dev/null
+        time_command profile all_calls=$((untimed_$job == 0)) "$@" || return
+        [ $((untimed_$job)) != 0 ] || has_samples || : $((brisk_$job = 0))
+    else
+        time_command "$round" gentle=1 "$@" || return
+    fi
+    [ -z "$service" ] || service_runs
+}
+
+# observe OPTION...
+observe() {
+    "$core" observe "report=$report.profile" "symbols=$scratch/symbols" "$@" \
+        <&9 >/dev/null 2>"$scratch/errors" 7<&- 8>&- 9<&- && service_runs
+}
+
 # Sets job to the one that is furthest behind its share of the time, of those that still fit.
 next_job() {
     left=$((deadline - now)) job= best=0 useful=0
@@ -134,12 +168,13 @@ measure() {
     ending=finished
     while clock && next_job; do
         eval "action=\$do_$job report=\$scratch/rounds/\$name_$job copies=\$copies_$job"
-        round=$((rounds_$job)) started=$now
+        round=$((rounds_$job)) started=$now is_untimed=0
         "$action" || { ending=failed; break; }
         clock
         # The clock ticks every 10 ms, which is fair over many rounds if none counts as free.
-        : $((spent_$job += now - started + 1)) $((rounds_$job += 1))
-        : $((each_$job = spent_$job / rounds_$job))
+        : $((spent_$job += now - started + 1)) $((rounds_$job += !is_untimed))
+        : $((untimed_$job += is_untimed))
+        : $((each_$job = spent_$job / (rounds_$job + untimed_$job)))
     done
     snapshot_load "$results/last"
     [ $ending = finished ] || printf '%s' "${report##*/}" >"$results/failed"

@@ -1,4 +1,5 @@
 import click
+import pytest
 from msgspec.structs import replace
 
 from patchcost.analysis import stages
@@ -6,7 +7,7 @@ from patchcost.model.comparison import StageRuns
 from patchcost.model.fleet import Fleet, HostResult
 from patchcost.model.status import Status, Vulnerability
 from patchcost.model.updates import Pending
-from patchcost.report import fleet
+from patchcost.report import fleet, fleet_files
 from support import runs
 
 SAFE = Status((Vulnerability("mds", "mitigated", "Mitigation: Clear"),), {"kernel": "6.1.0-17"})
@@ -64,3 +65,15 @@ def test_a_check_puts_the_slower_hosts_first_and_fits_the_screen():
     assert text.startswith("Of 3 hosts: 1 slower, 1 not slower, 1 with a new baseline.")
     assert text.split("\n\n")[1].splitlines()[1] == long_name
     assert max(map(len, text.splitlines())) <= 80 and "new\\x1b[2J" in text
+
+
+@pytest.mark.parametrize("form", ["text", "json", "md", "html", "csv"])
+def test_a_file_has_the_hosts_that_failed_too_and_keeps_their_names_as_text(form):
+    hosts = (
+        HostResult(host="web", status=OPEN, comparison=compared(1.3)),
+        HostResult(host="=<b>down", error="It did not answer."),
+    )
+    text = fleet_files.render(Fleet(hosts=hosts, label="check-1"), form, print).decode()
+    assert all(word in text for word in ("It did not answer.", "slower", "mds", "6.1.0-18"))
+    as_text = {"md": "=&lt;b&gt;down", "html": "=&lt;b&gt;down", "csv": "'=<b>down"}
+    assert as_text.get(form, "=<b>down") in text

@@ -4,16 +4,15 @@ from pathlib import Path
 from typing import Any
 
 import click
-from msgspec.structs import replace
 
 from patchcost.cli import check_screen, output, progress
-from patchcost.cli.flags import gating, saving
+from patchcost.cli.flags import gating
 from patchcost.cli.flags import hosts as host_flags
 from patchcost.measure.plan import Plan
 from patchcost.measure.remote.fleet import Hosts
-from patchcost.model.comparison import Comparison
 from patchcost.model.fleet import Fleet
 from patchcost.report import fleet as report
+from patchcost.report import fleet_files, formats
 from patchcost.tasks.fleet import fleet_check, fleet_status
 
 
@@ -33,7 +32,8 @@ def check(
         told = progress.Withholding(shown) if form == "text" else shown
         fleet = fleet_check(hosts, plan, progress=told, **settings)
     output.show(fleet, form, lambda fleet: report.render(fleet, verbose))
-    saving.save(_by_host(fleet), file)
+    if file:
+        formats.write_file(file, fleet_files.render(fleet, formats.format_of(file), output.warning))
     measured = [result for result in fleet.hosts if not result.error]
     if any(result.held for result in measured):
         output.suggest(f"\n{check_screen.HELD}", [*check_screen.ACCEPTING, *host_flags.as_typed()])
@@ -43,14 +43,6 @@ def check(
         again = ["check", *host_flags.as_typed()]
         output.suggest("\nInstall the update and reboot. Then, to see what it cost:", again)
     return _exit_code(fleet)
-
-
-def _by_host(fleet: Fleet) -> Comparison | None:
-    compared = {result.host: result.comparison for result in fleet.hosts if result.comparison}
-    stages = [replace(stage, host=host) for host, own in compared.items() for stage in own.stages]
-    if not stages:
-        return None
-    return replace(next(iter(compared.values())), stages=tuple(stages), gate=fleet.gate)
 
 
 def _exit_code(fleet: Fleet) -> int:

@@ -29,7 +29,7 @@ def suggest(comparison: Comparison, store: Store) -> None:
 
 
 def _is_repeatable(run: Run) -> bool:
-    if "--ssh" in (run.arguments or ())[:1]:
+    if (run.arguments or ())[:1] in (("--ssh",), ("--inventory",)):
         return True
     here = host.environment()
     is_here = here.get(facts.HOST) == run.environment.get(facts.HOST)

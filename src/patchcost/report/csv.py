@@ -26,11 +26,12 @@ def render(comparison: Comparison) -> str:
     writer = csv.DictWriter(file, _COLUMNS, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
     file.write(",".join(_COLUMNS) + "\n")
     for record in _records(comparison):
-        writer.writerow({column: _inert(value) for column, value in record.items()})
+        writer.writerow({column: inert(value) for column, value in record.items()})
     return file.getvalue().removesuffix("\n")
 
 
-def _inert(value: object) -> object:
+def inert(value: object) -> object:
+    """Keeps a spreadsheet from taking text for a formula."""
     if not isinstance(value, str):
         return value
     text = terminal.plain(value)

@@ -28,7 +28,7 @@ class Sheet(NamedTuple):
 
 def sheet(fleet: Fleet) -> Sheet:
     hosts = sorted(fleet.hosts, key=_urgency)
-    rows = [[Cell(result.host), _exposed(result), _pending(result)] for result in hosts]
+    rows = [[Cell(result.host), exposed(result), _pending(result)] for result in hosts]
     if fleet.label is None:
         titles = ["host", "exposed", "pending", "kernel"]
         rows = [[*row, Cell(_kernel(result))] for row, result in zip(rows, hosts, strict=True)]
@@ -113,7 +113,7 @@ def _counted(counts: dict[str, int]) -> str:
     return ", ".join(f"{count} {words}" for words, count in counts.items() if count)
 
 
-def _exposed(result: HostResult) -> Cell:
+def exposed(result: HostResult) -> Cell:
     if not (flaws := open_flaws(result)):
         return Cell("nothing") if _is_known(result) else Cell("unknown", terminal.DOUBTFUL)
     first, *others = flaws
@@ -167,12 +167,12 @@ def _notes(hosts: Sequence[HostResult]) -> Iterator[str]:
     )
     for what, names in _grouped(waiting):
         yield f"{what} is installed and not yet running on {_where(names, hosts)}."
-    exposed = (
+    flaws = (
         (f"{flaw} is {_OPEN[state]}", result.host)
         for result in hosts
         for flaw, state in open_flaws(result).items()
     )
-    for sentence, names in _grouped(exposed):
+    for sentence, names in _grouped(flaws):
         yield f"{sentence} on {_where(names, hosts)}."
 
 

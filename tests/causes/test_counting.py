@@ -146,9 +146,10 @@ def test_a_program_that_opts_in_by_itself_is_seen_to():
 def test_a_profile_finds_a_servers_call_by_name(server):
     pid, client = server
     with subject.open_subject(Plan(command=client), pid, None, 1, Progress()) as program:
-        if reason := profile.refusal(program):
-            pytest.skip(reason)
-        samples = profile.of_program(program, 1e7, 0.5)
+        cpu_times, samples = profile.of_program(program, 1)
+    assert cpu_times[0].role == "server"
+    if not profile.sees_the_kernel(cpu_times[0]):
+        pytest.skip("this user may not sample the kernel")
     assert any("getppid" in name or "syscall" in name for name in samples)
 
 
@@ -172,3 +173,14 @@ def test_a_counted_command_keeps_its_limit_on_files(server, tmp_path):
     finally:
         resource.setrlimit(resource.RLIMIT_NOFILE, usual)
     assert set((tmp_path / "limits").read_text().split()) == {"200"}
+
+
+def test_estimate_finds_a_filter_that_the_command_installs(cli, slow_syscalls):
+    copy = ["dd", "if=/dev/zero", "of=/dev/null", "bs=1", "count=20000"]
+    result = cli.json("estimate", "--time", "1", "--", slow_syscalls, 4000, *copy)
+    [found] = [found for found in result["restrictions"] if found["name"] == "seccomp"]
+    [record] = result["cpu_times"]
+    if record["source"] in ("cycles", "timer"):
+        assert found["cost"] > 0 and "kernel:filters" in record["parts"]
+    else:
+        assert found["cost"] is None

@@ -1,8 +1,7 @@
 """Estimates what this machine's mitigations cost a program, without a reboot."""
 
 import platform
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from msgspec.structs import replace
 
@@ -15,6 +14,7 @@ from patchcost.causes import (
     profile,
     published,
     quick,
+    restrictions,
     sweep_costs,
 )
 from patchcost.causes.mechanisms import Mechanism
@@ -27,11 +27,11 @@ from patchcost.measure import engine, switches
 from patchcost.measure import plan as plans
 from patchcost.measure.progress import Progress
 from patchcost.measure.samplers.sampler import Bench
-from patchcost.model import facts, secrets, sweep
+from patchcost.model import cpu_time, facts, secrets, sweep
 from patchcost.model.causes import Estimate, Usage
 from patchcost.model.doubts import Doubt, DoubtKind, texts
 from patchcost.model.status import Status
-from patchcost.model.variant import PLAIN, Variant
+from patchcost.model.variant import PLAIN, SWITCHES, Variant
 from patchcost.store.folder import Store
 from patchcost.workloads.workload import CommandWorkload
 
@@ -128,29 +128,22 @@ def _here(
     used = [mechanism for flaw in active for mechanism in mechanisms.in_use(flaw, active)]
     of_suite = not plan.command and pid is None and unit is None
     seconds = SUITE_SECONDS if of_suite else _SECONDS
-    notes = []
 
     with open_subject(plan, pid, unit, seconds, progress) as program:
         instructions_ns = _time_instructions(program, used)
-        profiled = any(mechanism.symbols for mechanism in used)
-        if profiled and (reason := profile.refusal(program)):
-            notes.append(f"There is no kernel profile, which needs root: {reason}.")
-            profiled = False
-        profile_seconds = _PROFILE_SHARE * program.seconds if profiled else 0.0
-        samples: Counter[str] = Counter()
+        profile_seconds = _PROFILE_SHARE * program.seconds
+        seen_on: frozenset[str] = frozenset()
         if of_suite:
             suite = quick.suite(here, len(host.usable_cpus()))
             left = program.seconds_left - profile_seconds
             tried = opt_in.try_switches(program, active, suite, (), left)
             usage = quick.usage(tried.plain)
-            if profiled:
-                measured = {measurement.test for measurement in tried.plain}
-                ran = [workload for workload in suite if workload.test in measured]
-                samples = profile.of_suite(program, ran, profile_seconds)
+            measured = {measurement.test for measurement in tried.plain}
+            ran = [workload for workload in suite if workload.test in measured]
+            cpu_times, samples = profile.of_suite(program, ran, profile_seconds)
         else:
             usage, seen_on = counting.observe(program, _COUNTING_SHARE * program.seconds)
-            if profiled:
-                samples = profile.of_program(program, usage.wall_ns, profile_seconds)
+            cpu_times, samples = profile.of_program(program, profile_seconds)
             workloads = [
                 replace(workload, warmups=0)
                 for workload in plans.workloads(plan, here, 1)
@@ -160,14 +153,17 @@ def _here(
                 program, active, workloads, seen_on, program.seconds_left, usage.wall_ns / 1e9
             )
 
+    notes = [] if samples else ["There is no profile of the kernel, which needs root."]
     if "indirect-branch" in tried.costs and tried.costs["indirect-branch"].if_enabled:
         flipped = Variant(name="", core_options={"indirect-branch": "on"})
         notes += texts(switches.doubts([flipped], here))
     sweeps = (entry for entry in store.entries() if entry.header.origin == sweep.ORIGIN)
     runs = [run for run in store.read(sweeps) if facts.EMULATED not in run.environment]
     parts = attribution.parts(active, platform.machine())
+    # The model prices the kernel's ordinary work, and a filter has few branches and returns.
+    in_filters_ns = usage.system_ns * restrictions.filters_share(cpu_times)
     findings = Findings(
-        usage,
+        replace(usage, system_ns=usage.system_ns - in_filters_ns),
         instructions_ns,
         samples,
         tried.costs,
@@ -175,9 +171,14 @@ def _here(
         {} if of_suite else sweep_costs.predicted(runs, here, parts, usage),
         linux.cpu_flags(),
         published.nearest(status.vulnerabilities),
+        in_filters_ns=in_filters_ns,
     )
     rows = attribution.costs(active, findings, platform.machine())
     cost, interval, lower_bound = attribution.total(rows, active)
+    restricted = restrictions.find(cpu_times, seen_on, tried.costs, _own_settings(here))
+    # What is on for one process alone is measured with ab, and needs no sweep.
+    by_process = {SWITCHES.get(restriction.name) for restriction in restricted}
+    by_boot = [row for row in rows if row.name not in by_process]
     return Estimate(
         subject=program.name,
         server_only=program.server_only,
@@ -186,12 +187,23 @@ def _here(
         lower_bound=lower_bound,
         mitigations=rows,
         usage=usage,
-        sweep_command=_sweep_command(plan) if lower_bound else "",
+        restrictions=restricted,
+        cpu_times=cpu_times,
+        sweep_command=_sweep_command(plan)
+        if attribution.total(by_boot, active).lower_bound
+        else "",
         notes=tuple(notes),
         warnings=texts(_doubts(status, program)),
         doubts=_doubts(status, program),
         emulated=facts.EMULATED in here,
     )
+
+
+def _own_settings(here: Mapping[str, str]) -> dict[str, str]:
+    return {
+        cpu_time.SECCOMP_FILTERS: here.get("seccomp_filters", ""),
+        cpu_time.STORE_BYPASS: here.get("process_store_bypass", ""),
+    }
 
 
 def _doubts(status: Status, program: Subject) -> tuple[Doubt, ...]:

@@ -39,6 +39,8 @@ class Findings(NamedTuple):
     is_elsewhere: bool = False
     # Whether the program's measured time already includes the cost of these mitigations.
     is_paid: bool = True
+    # The time in system-call filters, which `usage` leaves out of the kernel's time.
+    in_filters_ns: float = 0.0
 
 
 def together(pieces: Iterable[Piece], is_paid: bool = True) -> tuple[float, Interval]:
@@ -105,19 +107,14 @@ def _by_profile(mechanism: Mechanism, findings: Findings) -> Piece | None:
     if not (mechanism.symbols and total):
         return None
     hits = sum(count for name, count in samples.items() if re.search(mechanism.symbols, name))
-    # This is Wilson's interval, which holds up where there are few hits or none.
-    square = _NORMAL_QUANTILE**2
-    middle = (hits + square / 2) / (total + square)
-    reach = math.sqrt(square * (hits * (total - hits) / total + square / 4)) / (total + square)
-    on_cpu = (usage.user_ns + usage.system_ns) / usage.time_ns
+    on_cpu = (usage.user_ns + usage.system_ns + findings.in_filters_ns) / usage.time_ns
     cost, low, high = (
-        as_cost(max(0.0, share) * on_cpu)
-        for share in (hits / total, middle - reach, middle + reach)
+        as_cost(share * on_cpu) for share in (hits / total, *share_interval(hits / total, total))
     )
     return Piece(
         name=mechanism.name,
         cost=cost,
-        cost_interval=(min(low, cost), high),
+        cost_interval=(low, high),
         evidence="profile",
         lower_bound=True,
     )
@@ -143,6 +140,14 @@ def _by_instructions(mechanism: Mechanism, findings: Findings) -> Piece | None:
     evidence: Evidence = "published" if findings.is_elsewhere else "instructions"
     piece = _piece(mechanism.name, extra_ns, findings, evidence)
     return replace(piece, lower_bound=mechanism.at_least)
+
+
+def share_interval(share: float, samples: float) -> Interval:
+    """This is Wilson's interval, which holds up where few samples or none are in the share."""
+    square = _NORMAL_QUANTILE**2
+    middle = (share * samples + square / 2) / (samples + square)
+    reach = math.sqrt(square * (samples * share * (1 - share) + square / 4)) / (samples + square)
+    return min(max(0.0, middle - reach), share), middle + reach
 
 
 def as_cost(share: float) -> float:

@@ -1,50 +1,47 @@
-"""Finds where in the kernel a program spends its time, from samples that a timer takes."""
+"""Takes profiles of the subject, to see where its CPU time goes."""
 
 import time
-from array import array
 from collections import Counter
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from patchcost.causes.subject import Subject
 from patchcost.core import process, protocol
 from patchcost.machine import host
-from patchcost.machine.linux import symbols
+from patchcost.measure.profiling import records
+from patchcost.measure.profiling.rounds import SYMBOLS
 from patchcost.measure.samplers import command, native
+from patchcost.model.comparison import COMMAND
+from patchcost.model.cpu_time import CpuTime, KernelPart, is_kernel
 from patchcost.model.variant import Variant
-from patchcost.workloads.workload import NativeWorkload
+from patchcost.workloads.service import Service
+from patchcost.workloads.workload import CommandWorkload, NativeWorkload
 
-# In a guest each sample takes tens of microseconds, so more would change what they see.
-_LEAST_PERIOD_NS = 250_000
-# The core's ring buffer holds this many samples for one CPU, with room to spare.
-_SAMPLES_IN_A_RUN = 20_000
 _SLICES_IN_A_ROUND = 100
 
 
-def refusal(subject: Subject) -> str:
-    """Returns the reason why no profile can be taken, or an empty string."""
-    reason = subject.refusal({"samples": str(subject.scratch / "samples")})
-    if not reason and not symbols.kernel_symbols():
-        return "the kernel hides its symbols"
-    return reason
+class Profile(NamedTuple):
+    cpu_times: tuple[CpuTime, ...]  # A server's record comes before its client's.
+    # The samples of each kernel function, with all others under "". It is empty without root.
+    samples: Counter[str]
 
 
-def of_program(subject: Subject, wall_ns: float, seconds: float) -> Counter[str]:
+def of_program(subject: Subject, seconds: float) -> Profile:
     deadline = time.monotonic() + seconds
-    addresses: list[int] = []
+    rounds = []
     while True:
         began = time.monotonic()
         subject.prepare("profiling")
-        subject.run(_options(subject, wall_ns))
-        addresses += _sampled_addresses(subject)
+        subject.run(_options(subject))
+        rounds += _taken(subject)
         if 2 * time.monotonic() - began > deadline:
-            return symbols.resolve(addresses, symbols.kernel_symbols())
+            return _profile(subject, rounds, subject.plan.command or [subject.name])
 
 
-def of_suite(subject: Subject, suite: Sequence[NativeWorkload], seconds: float) -> Counter[str]:
+def of_suite(subject: Subject, suite: Sequence[NativeWorkload], seconds: float) -> Profile:
     """Samples every test of the suite for the same time."""
     round_ns = max(native.ROUND_NS, round(seconds * 1e9 / len(suite)))
-    variant = Variant(name="sampled", core_options=_options(subject, round_ns))
-    addresses: list[int] = []
+    rounds = []
     for workload in suite:
         subject.progress.advance("profiling", subject.seconds_left)
         options = native.core_options(workload, host.usable_cpus(), 0) | {
@@ -53,16 +50,42 @@ def of_suite(subject: Subject, suite: Sequence[NativeWorkload], seconds: float) 
             "folder": subject.scratch,
         }
         argv = [str(process.executable()), *protocol.arguments("time", options)]
+        variant = Variant(name="sampled", core_options=_options(subject))
         command.execute(argv, subject.scratch, subject.plan.timeout_seconds, variant, role="test")
-        addresses += _sampled_addresses(subject)
-    return symbols.resolve(addresses, symbols.kernel_symbols())
+        rounds += _taken(subject)
+    return _profile(subject, rounds, [subject.name])
 
 
-def _options(subject: Subject, run_ns: float) -> dict[str, str]:
-    period_ns = max(_LEAST_PERIOD_NS, round(run_ns / _SAMPLES_IN_A_RUN))
-    file = subject.empty_file("samples")
-    return {"samples": str(file), "period_ns": str(period_ns), **subject.watching()}
+def sees_the_kernel(record: CpuTime) -> bool:
+    return record.source in ("cycles", "timer") and KernelPart.WHOLE not in record.parts
 
 
-def _sampled_addresses(subject: Subject) -> Sequence[int]:
-    return array("Q", (subject.scratch / "samples").read_bytes())
+def _options(subject: Subject) -> dict[str, str]:
+    options = {"profile": subject.empty_file("profile"), "symbols": subject.scratch / SYMBOLS}
+    server = {}
+    if subject.unit is not None:
+        server = Service("unit", subject.unit).core_options
+    elif subject.pid is not None:
+        server = Service("pid", str(subject.pid)).core_options
+    # A server under its real load gets few samples, so that its users are not slowed.
+    pace = {"gentle": "1"} if subject.server_only else {}
+    return {name: str(path) for name, path in options.items()} | server | pace
+
+
+def _taken(subject: Subject) -> list[records.Round]:
+    return records.rounds(protocol.read_lines((subject.scratch / "profile").read_bytes()))
+
+
+def _profile(subject: Subject, rounds: Sequence[records.Round], argv: Sequence[str]) -> Profile:
+    workload = CommandWorkload(
+        test=COMMAND, about=subject.name, argv=tuple(argv), kind="application", limit_seconds=0
+    )
+    cpu_times = records.of_workload(workload, rounds, is_load_tool=False, measured=())
+    if subject.server_only:  # The command was only a sleep, during which the server was watched.
+        cpu_times = [record for record in cpu_times if record.role == "server"]
+    samples: Counter[str] = Counter()
+    if any(map(sees_the_kernel, cpu_times)):
+        for tally in (tally for taken in rounds for tally in taken.tallies.values()):
+            for (part, function), count in tally.functions.items():
+                samples[function if is_kernel(part) else ""] += count
+    return Profile(tuple(cpu_times), samples)

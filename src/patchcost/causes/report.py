@@ -2,17 +2,18 @@
 
 from collections.abc import Iterator, Sequence
 
+from patchcost.causes import figures, profile_report
 from patchcost.model import units
 from patchcost.model.causes import (
     MODELLED,
     Estimate,
     Evidence,
     MitigationCost,
+    Piece,
     Prediction,
     Share,
     Usage,
 )
-from patchcost.model.comparison import Interval
 from patchcost.model.words import listed
 from patchcost.report import terminal, text
 from patchcost.report.terminal import Cell
@@ -64,6 +65,8 @@ def overview(result: Estimate) -> str:
     remark = f"{'Some figures come from a model. ' if modelled else ''}Add -v for the evidence."
     return terminal.answered(
         terminal.bold(_estimate_headline(result)),
+        profile_report.explanation(result),
+        profile_report.parts(result.cpu_times, in_full=False),
         lines,
         text.warnings(result.warnings),
         [*terminal.wrap(remark if rows else ""), *_sweep(result)],
@@ -71,17 +74,21 @@ def overview(result: Estimate) -> str:
 
 
 def _protection(row: MitigationCost) -> list[str]:
-    asked = row.if_enabled
     sentences = (
         row.exposure,
         f"({', '.join(row.cves)})" if row.cves else "",
         f"Boot switch: {row.switch}." if row.switch else "",
         f"That also turns off {listed(row.also_off)}." if row.also_off else "",
-        f"Opting in would cost {_percent(asked.cost)} {_interval(asked.cost_interval)}."
-        if asked
-        else "",
+        _if_enabled(row.if_enabled) if row.if_enabled else "",
     )
     return terminal.wrap(" ".join(filter(None, sentences)), indent="  ")
+
+
+def _if_enabled(piece: Piece) -> str:
+    low, high = piece.cost_interval
+    if low <= 0 <= high:
+        return f"Opting in showed no clear cost, but might cost up to {figures.percent(high)}."
+    return f"Opting in would cost {figures.percent(piece.cost)} {figures.interval((low, high))}."
 
 
 def _sweep(result: Estimate) -> list[str]:
@@ -96,7 +103,9 @@ def estimate(result: Estimate) -> str:
     legend = [f"{name}: {meaning}" for name, meaning in _EVIDENCE.items() if name in used]
     return terminal.answered(
         terminal.bold(_estimate_headline(result)),
-        _mitigations(rows),
+        profile_report.explanation(result),
+        profile_report.parts(result.cpu_times, in_full=True),
+        _mitigations(rows, has_sweep=bool(result.sweep_command)),
         _wrapped(legend, hanging="  "),
         _wrapped([*_events(result.usage), *_row_notes(rows), *result.notes]),
         _sweep(result),
@@ -113,16 +122,16 @@ def in_brief(result: Estimate) -> list[str]:
 def figure(row: MitigationCost) -> str:
     if row.cost is None or not row.cost_interval:
         return f"slows only {row.slows_only}" if row.slows_only else "unknown"
-    ends = "" if row.cost_interval == (0, 0) else f" {_interval(row.cost_interval)}"
-    return f"{'at least ' if row.lower_bound else ''}{_percent(row.cost)}{ends}"
+    ends = "" if row.cost_interval == (0, 0) else f" {figures.interval(row.cost_interval)}"
+    return f"{'at least ' if row.lower_bound else ''}{figures.percent(row.cost)}{ends}"
 
 
 def prediction(result: Prediction) -> str:
-    amount = _amount(abs(result.cost), result.lower_bound)
+    amount = figures.amount(abs(result.cost), result.lower_bound)
     headline = (
         f"From {result.before} to {result.after}, {result.subject} would take {amount} "
         f"{'less' if result.cost < 0 else 'more'} {_time_word(result)} "
-        f"{_interval(result.cost_interval)}."
+        f"{figures.interval(result.cost_interval)}."
     )
     if result.slows_computation:
         headline = (
@@ -145,7 +154,10 @@ def prediction(result: Prediction) -> str:
 
 
 def _estimate_headline(result: Estimate) -> str:
-    return f"Emulated: {_answer(result)}" if result.emulated else _answer(result)
+    answer = " ".join(
+        [*map(profile_report.sentence, profile_report.leading(result)), _answer(result)]
+    )
+    return f"Emulated: {answer}" if result.emulated else answer
 
 
 def _answer(result: Estimate) -> str:
@@ -154,18 +166,18 @@ def _answer(result: Estimate) -> str:
     if result.cost is None or not result.cost_interval:
         return f"It is unknown what the mitigations cost {result.subject} in all."
     return (
-        f"The mitigations cost {result.subject} {_amount(result.cost, False)} extra "
-        f"{_time_word(result)} {_interval(result.cost_interval)}."
+        f"The mitigations cost {result.subject} {figures.amount(result.cost, False)} extra "
+        f"{_time_word(result)} {figures.interval(result.cost_interval)}."
         + (" Some costs are unknown, so the whole may be higher." if result.lower_bound else "")
     )
 
 
-def _mitigations(rows: Sequence[MitigationCost]) -> list[str]:
+def _mitigations(rows: Sequence[MitigationCost], has_sweep: bool) -> list[str]:
     heading = terminal.heading("Mitigation", "extra time", "", "evidence")
     table: list[Sequence[Cell | str]] = []
     for row in rows:
         if row.cost is None or not row.cost_interval:
-            reason = figure(row) if row.slows_only else "only a reboot can tell"
+            reason = "only a reboot can tell" if has_sweep and not row.slows_only else figure(row)
             table.append([row.name, "", "", reason])
             continue
         kinds: dict[str, list[str]] = {}
@@ -173,13 +185,20 @@ def _mitigations(rows: Sequence[MitigationCost]) -> list[str]:
             if piece.evidence != "opt-in" or len(row.pieces) == 1:
                 kinds.setdefault(piece.evidence, []).append(piece.name)
         evidence = "; ".join(f"{kind}: {', '.join(names)}" for kind, names in kinds.items())
-        cost = f"{'at least ' if row.lower_bound else ''}{_percent(row.cost)}"
+        cost = f"{'at least ' if row.lower_bound else ''}{figures.percent(row.cost)}"
         exact = row.cost_interval == (0, 0)
-        table.append([row.name, cost, "" if exact else _interval(row.cost_interval), evidence])
+        table.append(
+            [row.name, cost, "" if exact else figures.interval(row.cost_interval), evidence]
+        )
     if asked := [(row.name, row.if_enabled) for row in rows if row.if_enabled]:
         table += [[], terminal.heading("If it opted in", "", "", "")]
         table += [
-            [name, _percent(piece.cost), _interval(piece.cost_interval), f"paired: {piece.name}=on"]
+            [
+                name,
+                figures.percent(piece.cost),
+                figures.interval(piece.cost_interval),
+                f"paired: {piece.name}=on",
+            ]
             for name, piece in asked
         ]
     return terminal.table([heading, *table], "<><<", flexible=3) if rows else []
@@ -207,14 +226,14 @@ def _events(usage: Usage) -> Iterator[str]:
 
 def _share(share: Share) -> list[str]:
     if share.event in _TIMES:
-        count, price = units.format_quantity(share.count, "ns"), _percent(share.price_ns)
+        count, price = units.format_quantity(share.count, "ns"), figures.percent(share.price_ns)
     else:
         count = f"{share.count:,.0f}"
         price = ("+" if share.price_ns > 0 else "") + units.format_quantity(share.price_ns, "ns")
     if not share.price_ns:
         return [_EVENTS[share.event], count, "", "", ""]
     part = "" if share.share is None else f"{round(share.share * 100)}%"
-    return [_EVENTS[share.event], count, price, _percent(share.cost), part]
+    return [_EVENTS[share.event], count, price, figures.percent(share.cost), part]
 
 
 def _basis_of_time(result: Prediction) -> str:
@@ -224,24 +243,6 @@ def _basis_of_time(result: Prediction) -> str:
 def _time_word(result: Estimate | Prediction) -> str:
     """A server by itself has no beginning or end to time."""
     return "CPU time" if result.server_only else "time"
-
-
-def _amount(cost: float, lower_bound: bool) -> str:
-    if 0 <= cost < 0.0005 and not lower_bound:
-        return "under 0.1%"
-    return f"{'at least' if lower_bound else 'about'} {_percent(cost).removeprefix('+')}"
-
-
-def _percent(cost: float) -> str:
-    return f"{units.format_signed(cost, int(abs(cost) < 0.1))}%"
-
-
-def _interval(interval: Interval) -> str:
-    decimals = int(max(map(abs, interval)) < 0.1 or interval[1] - interval[0] < 0.03)
-    low, high = (units.format_signed(end, decimals) for end in interval)
-    if interval[0] >= 0:
-        low, high = low.removeprefix("+"), high.removeprefix("+")
-    return f"({low}..{high})"
 
 
 def _wrapped(notes: Sequence[str], hanging: str | None = None) -> list[str]:

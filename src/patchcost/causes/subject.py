@@ -73,7 +73,7 @@ class Subject:
         return pids - processes.family([os.getpid()], table) if os.getpid() in pids else pids
 
     def watching(self) -> dict[str, str]:
-        """Returns the core's options that say whose events to count or sample."""
+        """Returns the core's options that say whose events to count."""
         threads = processes.thread_ids(self.server(processes.table())) if self.has_server else []
         with_command = not self.server_only
         return {"threads": ",".join(map(str, threads)), "own": str(int(with_command))}

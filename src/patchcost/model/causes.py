@@ -5,6 +5,7 @@ from typing import Literal, TypeAlias
 from msgspec import Struct
 
 from patchcost.model.comparison import Interval
+from patchcost.model.cpu_time import CpuTime
 from patchcost.model.doubts import Doubt
 
 # `opt-in` means that the program did not ask for the mitigation; `reboot`, that nothing is known.
@@ -98,6 +99,18 @@ class MitigationCost(Struct, frozen=True, kw_only=True):
     exposure: str = ""
 
 
+class Restriction(Struct, frozen=True, kw_only=True):
+    """Something that is on for this program and not for the machine, as in a container."""
+
+    # A filter of system calls, or the mitigation of Speculative Store Bypass.
+    name: Literal["seccomp", "ssbd"]
+    program: str
+    # The extra CPU time that a profile shows, which is a lower bound. None means unknown.
+    cost: float | None = None
+    cost_interval: Interval | None = None
+    forced: bool = False  # whether the kernel says that the program may not turn it off
+
+
 class Estimate(Struct, frozen=True, kw_only=True):
     subject: str
     # The cost of all the mitigations that have a figure.
@@ -106,6 +119,10 @@ class Estimate(Struct, frozen=True, kw_only=True):
     lower_bound: bool
     mitigations: tuple[MitigationCost, ...]
     usage: Usage
+    # These are no part of `cost`.
+    restrictions: tuple[Restriction, ...] = ()
+    # Where the CPU time went. A server's record comes before its client's.
+    cpu_times: tuple[CpuTime, ...] = ()
     # The command that measures the mitigations without a figure, if there are any.
     sweep_command: str = ""
     notes: tuple[str, ...] = ()

@@ -1,7 +1,7 @@
 import pytest
 
 from patchcost.errors import PatchcostError
-from patchcost.machine.linux import processes, symbols
+from patchcost.machine.linux import processes
 
 
 @pytest.fixture
@@ -36,12 +36,3 @@ def test_a_unit_has_its_instances_and_inner_groups(root):
     assert processes.of_unit("nginx.service", root) == {12}
     with pytest.raises(PatchcostError, match=r"Did you mean nginx\.service"):
         processes.of_unit("ngnx.service", root)
-
-
-def test_addresses_resolve_to_the_function_before_them(root):
-    file = root / "proc/kallsyms"
-    file.write_text("f100 T first\nf100 t alias\nf180 D data\nf200 t second\t[module]\n")
-    found = symbols.resolve([0x10, 0xF100, 0xF1FF, 0xF200], symbols.kernel_symbols(root))
-    assert found == {"": 1, "first alias": 2, "second": 1}
-    file.write_text("0000 T hidden\n")
-    assert not symbols.kernel_symbols(root)

@@ -22,6 +22,7 @@ class Thread(NamedTuple):
     sleeps: int
     preemptions: int
     # These are the per-process switches that are on for the thread, named as the core names them.
+    # "seccomp" is among them if the thread runs under a filter of system calls.
     switches: frozenset[str]
 
 
@@ -109,6 +110,7 @@ def threads(pids: Collection[int], root: Path = ROOT) -> dict[int, Thread]:
             switches = {
                 "ssbd": status.get("Speculation_Store_Bypass", "").endswith("mitigated"),
                 "indirect-branch": status.get("SpeculationIndirectBranch", "").endswith("disabled"),
+                "seccomp": status.get("Seccomp") == "2",
             }
             by_id[thread] = Thread(
                 int(status["voluntary_ctxt_switches"]),

@@ -2,9 +2,9 @@ from .causes.estimate import estimate as estimate
 from .causes.predict import predict as predict
 from .errors import PatchcostError as PatchcostError
 from .guests.setup import GuestSetup as GuestSetup
+from .history.periods import compare_at as compare_at
 from .history.report import render_watch as render_watch
 from .history.timers import schedule as schedule
-from .history.watching import compare_at as compare_at
 from .history.watching import watch as watch
 from .importers.hints import Hints as Hints
 from .importers.listings import read_status as read_status

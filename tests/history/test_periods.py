@@ -15,8 +15,8 @@ def test_the_sides_of_a_date_in_a_table(tmp_path):
     assert (row.verdict, row.level, stage.changes) == ("slower", "run", KERNEL)
     assert row.cost == pytest.approx(0.5, abs=0.01)
     assert "30 runs from 2026-01-01 on, and 31 up to" in stage.notes[0]
-    assert row.doubt_kinds == ("failures",)
-    assert "line 62" in stage.warnings[-1]
+    assert row.doubt_kinds == ("failures", "unread_lines")
+    assert any("line 62" in warning for warning in stage.warnings)
 
 
 def test_the_sides_of_a_date_in_the_store_or_in_a_label(store):

@@ -41,6 +41,8 @@ _REASONS: dict[str, str] = {
     DoubtKind.CONFOUNDED: "the machine or its settings differ too",
     DoubtKind.MIXED_RUNS: "the runs of one side differ among themselves",
     DoubtKind.WRONG_MEDIUM: "{name} did not measure the storage that it names",
+    DoubtKind.UNEXPLAINED_USE: "CPU use does not follow the count of work",
+    DoubtKind.SHORT_RECORD: "one side is shorter than a day",
     DoubtKind.UNREAD_LINES: "some results could not be read",
     DoubtKind.READING: "the results may have been misread",
     DoubtKind.EMULATED: "the machine was emulated",

@@ -22,8 +22,8 @@ PLAIN_METRICS = ("time", "score", "value", "rate")
 
 Verdict: TypeAlias = Literal["slower", "faster", "no_change", "inconclusive", "untested"]
 GapVerdict: TypeAlias = Literal["gained", "lost", "no_change", "inconclusive", "untested"]
-# How a row's interval was made. Each has a file in analysis/methods/.
-Method: TypeAlias = Literal["paired", "equal_state", "separate", "shares", "imported"]
+# How a row's interval was made. Each has a file in analysis/methods/, or in monitoring/.
+Method: TypeAlias = Literal["paired", "equal_state", "separate", "shares", "same_work", "imported"]
 Interval: TypeAlias = tuple[float, float]
 
 

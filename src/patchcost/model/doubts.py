@@ -66,6 +66,10 @@ class DoubtKind(StrEnum):
     ASSUMED = auto()
     UNSEEN_COST = auto()
 
+    # Monitoring: a count of work that CPU use does not follow, and a side shorter than a day.
+    UNEXPLAINED_USE = auto()
+    SHORT_RECORD = auto()
+
     # The two sides of a comparison.
     CONFOUNDED = auto()
     OTHER_COMMAND = auto()
@@ -160,6 +164,7 @@ def effect(kind: DoubtKind) -> DoubtEffect:
             | DoubtKind.OTHER_COMMAND
             | DoubtKind.MIXED_RUNS
             | DoubtKind.HOST_LEFT_OUT
+            | DoubtKind.SHORT_RECORD
             | DoubtKind.UNKNOWN
         ):
             return DoubtEffect.NO_PASS
@@ -180,6 +185,7 @@ def effect(kind: DoubtKind) -> DoubtEffect:
             | DoubtKind.SHARED_FILES
             | DoubtKind.CHANGED_WORK
             | DoubtKind.SAME_RESULTS
+            | DoubtKind.UNEXPLAINED_USE
             | DoubtKind.UNLIKE_WORK
         ):
             return DoubtEffect.NO_VERDICT

@@ -6,11 +6,12 @@ import click
 from msgspec.structs import replace
 
 from patchcost.cli import output, settling
-from patchcost.cli.flags import gating, labels, options, reading
+from patchcost.cli.flags import gating, labels, monitoring, options, reading
 from patchcost.errors import PatchcostError
 from patchcost.importers.hints import Hints
 from patchcost.importers.text.dates import Order
 from patchcost.model import facts
+from patchcost.monitoring.formats import any_monitoring
 from patchcost.report import figures, formats, text
 from patchcost.results import sources
 from patchcost.store.folder import Store
@@ -35,8 +36,11 @@ from patchcost.store.folder import Store
 @click.option(
     "--at",
     metavar="DATE",
-    help="Compare the two sides of this date: in the store, the labels named, or a history table.",
+    help="Compare the two sides of this date, or with `update`, of the last update: in the store, "
+    "the labels named, a history table, or monitoring.",
 )
+@monitoring.per
+@monitoring.prometheus
 @options.judging
 @click.option(
     "--format",
@@ -58,6 +62,8 @@ def command(
     baseline: str | None,
     by: Literal["host"] | None,
     at: str | None,
+    per: str | None,
+    prometheus: str | None,
     tolerance: float,
     fail_above: float | None,
     form: str | None,
@@ -80,6 +86,7 @@ def command(
       patchcost compare before after --fail-above 5
       patchcost compare stock meltdown spectre --by host -o chart.png
       patchcost compare old.txt new.txt --format md
+      patchcost compare --prometheus localhost:9090 --per http_requests_total
     """
     form = form or (formats.format_of(file) if file else "text")
     formats.check_title(title, form)
@@ -87,15 +94,17 @@ def command(
         formats.check_target(file, sources.paths(names, store))
     elif form == "png" and sys.stdout.isatty():
         raise PatchcostError("A terminal cannot show a PNG. Name a file: -o chart.png")
+    if at is None and (per or prometheus is not None or _are_monitoring(names, hints, store)):
+        at = "update"
     if at is not None:
-        from patchcost.history.watching import compare_at
+        from patchcost.history.periods import compare_at
 
         if baseline is not None:
             raise PatchcostError("With --at, the baseline is the earlier side. Drop --baseline.")
         options.idle("with --at", "--against")
         comparison = compare_at(
             at,
-            *labels.with_dated(names, store),
+            *(labels.with_dated(names, store) if prometheus is None else names),
             tests=tests,
             tolerance=tolerance,
             fail_above=fail_above,
@@ -103,6 +112,8 @@ def command(
             date_order=date_order,
             hints=hints,
             store=store,
+            per=per,
+            prometheus=prometheus,
         )
     elif not names:
         raise PatchcostError("Name what to compare: compare before after, or compare --at DATE")
@@ -138,3 +149,7 @@ def command(
     if at is None and any(len(names) > 1 for names in hosts):
         output.say("\nSeveral hosts were averaged. To see each on its own, add --by host.")
     return options.gate_exit_code(comparison)
+
+
+def _are_monitoring(names: tuple[str, ...], hints: Hints, store: Store) -> bool:
+    return any_monitoring(names, hints) and not sources.labels_among(names, store)[0]

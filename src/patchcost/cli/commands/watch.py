@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from patchcost.cli import output, usage
-from patchcost.cli.flags import labels, options, reading
+from patchcost.cli.flags import labels, monitoring, options, reading
 from patchcost.history import watching
 from patchcost.history.report import FORMATS, format_of, render_watch, text
 from patchcost.importers.hints import Hints
@@ -29,7 +29,7 @@ def _period(_context: object, _option: object, text: str | None) -> timedelta | 
 
 
 @click.command("watch", cls=usage.ByTopic)
-@click.argument("file", required=False, type=click.Path(readable=False, path_type=Path))
+@click.argument("files", nargs=-1, metavar="[FILE]...", type=click.Path(readable=False))
 @click.option(
     "--label",
     "names",
@@ -70,11 +70,13 @@ def _period(_context: object, _option: object, text: str | None) -> timedelta | 
 )
 @options.report_file("target")
 @options.verbose("Show every shift in full, however long the history is.")
+@monitoring.per
+@monitoring.prometheus
 @reading.date_order
 @reading.hints
 @options.store
 def command(
-    file: Path | None,
+    files: tuple[str, ...],
     names: tuple[str, ...],
     tests: tuple[str, ...],
     by: tuple[str, ...],
@@ -84,6 +86,8 @@ def command(
     form: str | None,
     target: Path | None,
     verbose: bool,
+    per: str | None,
+    prometheus: str | None,
     date_order: Order | None,
     hints: Hints,
     store: Store,
@@ -91,16 +95,18 @@ def command(
     """Say when performance changed, and what changed then.
 
     It reads the store, or FILE: a history table with the columns time,test,value,unit,better, an
-    export, or a folder of results. A test needs eight runs before it is judged.
+    export, a folder of results, or monitoring. A test needs eight runs before it is judged, and
+    monitoring eight days.
 
     \b
       patchcost watch --label daily --alert
       patchcost watch history.csv -o history.html
+      patchcost watch --prometheus localhost:9090 --per http_requests_total
     """
     chosen = form or (format_of(target) if target else "text")
     if target:
-        formats.check_target(target, sources.paths([file] if file else [], store))
-    if not file:
+        formats.check_target(target, sources.paths(files, store))
+    if not files:
         options.idle("without a FILE", "--date-order", "--better", "--decimal", "--input-format")
 
     def rendered(history: Watch) -> str:
@@ -116,8 +122,8 @@ def command(
             output.result(news)
 
     history = watching.watch(
-        file,
-        labels=names if file else labels.with_dated(names, store),
+        *files,
+        labels=names if files else labels.with_dated(names, store),
         tests=tests,
         by=[fact for fact in by if fact != "none"],
         min_cost=min_cost,
@@ -126,6 +132,8 @@ def command(
         hints=hints,
         alert=report if alert else None,
         store=store,
+        per=per,
+        prometheus=prometheus,
     )
     if not alert:
         report(history)

@@ -1,0 +1,212 @@
+"""What `sadf -d` and `sadf -j` print, and sysstat's own files, which only sadf can read."""
+
+import os
+import re
+import shutil
+import subprocess
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from patchcost.errors import PatchcostError
+from patchcost.importers.text.dates import DateError, Dates
+from patchcost.monitoring.formats import SADF_HEADER
+from patchcost.monitoring.readers import columns
+from patchcost.monitoring.recording import WHOLE, Recording, Series
+from patchcost.monitoring.usage import Numbers
+
+# Restarts and comments have the interval -1.
+_EVENT = re.compile(r"\n([^;\n]*);-1;([^;\n]*);(?:(LINUX-RESTART)(?:\s*\((\d{1,5}) CPU\))?)?.*")
+_WORK_REPORTS = ("-w", "-b", "-d", "-n", "DEV,TCP,UDP,NFSD")
+_DEVICE_KEYS = ("iface", "disk-device", "intr", "cpu", "filesystem")
+_SADF_SECONDS = 60
+
+
+class _Moment(msgspec.Struct):
+    date: str
+    time: str
+    cpu_count: int = 0
+
+
+class _Restart(msgspec.Struct):
+    boot: _Moment
+
+
+class _Host(msgspec.Struct, rename="kebab"):
+    nodename: str
+    release: str
+    number_of_cpus: int
+    # Each sample is decoded on its own, so that a large file takes little memory.
+    statistics: list[msgspec.Raw] = []
+    restarts: list[_Restart] = []
+
+
+class _Hosts(msgspec.Struct):
+    hosts: list[_Host]
+
+
+class _Report(msgspec.Struct):
+    sysstat: _Hosts
+
+
+def read_table(text: str, source: str, recording: Recording) -> None:
+    events = _EVENT.findall(f"\n{text}")
+    for name, stamp, is_restart, cpus in events:
+        if is_restart:
+            time = float(_times([stamp], source)[0])
+            recording.host(name).restarts.add(time)
+            if cpus:
+                recording.host(name).cpu_counts[time] = int(cpus)
+    _, *sections = SADF_HEADER.split(_EVENT.sub("", text) if events else text)
+    bodies: dict[str, list[str]] = {}
+    for header, body in zip(sections[::2], sections[1::2], strict=True):
+        bodies.setdefault(header, []).append(body)
+    for header, parts in bodies.items():
+        names = ["hostname", "interval", "timestamp", *header.replace("[...]", "").split(";")]
+        modes, work = columns.cpu_columns(names), columns.work_column(recording, names)
+        if modes or work is not None:
+            _read_rows("".join(parts), names, source, recording)
+
+
+def _read_rows(body: str, names: list[str], source: str, recording: Recording) -> None:
+    lines = [line for line in body.split("\n") if ";" in line]
+    cells, width = ";".join(lines).split(";"), len(names)
+    if not lines:
+        return
+    if len(cells) != len(lines) * width:
+        odd = next(line for line in lines if line.count(";") != width - 1)
+        raise PatchcostError(
+            f"{source}: The line {odd[:60]!r} does not have the {width} columns of its header. "
+            "Give the whole output of sadf -d, without -h."
+        )
+    times = _times(cells[2::width], source)
+    modes = [
+        (mode, columns.numbers(cells[at::width], source))
+        for at, mode in columns.cpu_columns(names).items()
+    ]
+    devices = np.array(cells[3::width]) if names[3] in columns.DEVICE_COLUMNS else None
+    work = columns.work_column(recording, names)
+    counts = None if work is None else columns.numbers(cells[work::width], source)
+    hosts = np.array(cells[::width])
+    for host in dict.fromkeys(cells[::width]):
+        own = hosts == host
+        if modes:
+            rows = own if devices is None else own & np.isin(devices, ("-1", "all"))
+            chosen = [(mode, values[rows]) for mode, values in modes]
+            columns.add_percentages(recording, source, host.strip(), times[rows], chosen)
+        if counts is not None:
+            parts = None if devices is None else devices[own].tolist()
+            columns.add_work(
+                recording, source, host.strip(), Series(times[own], counts[own]), parts
+            )
+
+
+def _times(stamps: Sequence[str], source: str) -> Numbers:
+    """sadf writes UTC, local time with -t or -T, or seconds since 1970 with -U."""
+    with suppress(ValueError):
+        if stamps[0].isdigit():
+            return np.array(stamps, float)
+        if len(stamps[0].removesuffix(" UTC")) == len("2026-05-11 14:30:00"):
+            plain = [stamp.removesuffix(" UTC") for stamp in stamps]
+            return np.array(plain, "datetime64[s]").astype(float)
+    try:
+        dates = Dates(stamps)
+        return np.array([dates.parse(stamp.strip()).timestamp() for stamp in stamps])
+    except DateError as error:
+        raise PatchcostError(f"{source}: {error}") from None
+
+
+def read_json(text: str | bytes, source: str, recording: Recording) -> None:
+    try:
+        for host in msgspec.json.decode(text, type=_Report).sysstat.hosts:
+            _read_host(host, source, recording)
+    except (ValueError, TypeError, KeyError, AttributeError, RecursionError) as error:
+        raise PatchcostError(
+            f"{source}: The JSON is not that of one run of sadf -j ({error}). "
+            "Give each run a file of its own. For mpstat, give its text."
+        ) from None
+
+
+def _read_host(report: _Host, source: str, recording: Recording) -> None:
+    stamps: list[str] = []
+    shares: list[tuple[float, float]] = []
+    work: list[tuple[int, str, float]] = []
+    device = columns.chosen_device(recording)
+    for sample in filter(None, map(msgspec.json.decode, report.statistics)):
+        stamp = sample.pop("timestamp")
+        loads = [*sample.pop("cpu-load", ()), *sample.pop("cpu-load-all", ())]
+        totals = {"user": 0.0, "kernel": 0.0}
+        whole = next((load for load in loads if load["cpu"] == "all"), None)
+        for mode, quantity in columns.CPU_MODES.items():
+            totals[quantity] += whole.get(mode, 0) if whole else np.nan
+        for part, name, value in _figures(sample) if recording.per else ():
+            if recording.counts_work(f"{device}:{name}".lstrip(":")):
+                work.append((len(stamps), part, value))
+        stamps.append(f"{stamp['date']} {stamp['time']}")
+        shares.append((totals["user"], totals["kernel"]))
+    host, starts = recording.host(report.nodename), []
+    for boot in (restart.boot for restart in report.restarts):
+        starts.append(time := float(_times([f"{boot.date} {boot.time}"], source)[0]))
+        host.restarts.add(time)
+        if boot.cpu_count:
+            host.cpu_counts[time] = boot.cpu_count
+    if not stamps:
+        return
+    times, (user, kernel) = _times(stamps, source), np.array(shares).T
+    # The release was written with the file's first record, so a later restart may outdate it.
+    start = min([float(times[0]), *starts])
+    host.kernels[start] = report.release
+    host.cpu_counts.setdefault(start, report.number_of_cpus)
+    columns.add_percentages(
+        recording, source, host.name, times, [("user", user), ("kernel", kernel)]
+    )
+    if work:
+        places, parts, values = zip(*work, strict=True)
+        series = Series(times[list(places)], np.array(values, float))
+        columns.add_work(recording, source, host.name, series, parts)
+
+
+def _figures(node: Any) -> Iterator[tuple[str, str, float]]:
+    """The device, name and value of each number in a sample."""
+    if isinstance(node, list):
+        for inner in node:
+            yield from _figures(inner)
+    elif isinstance(node, dict):
+        device = next((str(node[key]) for key in _DEVICE_KEYS if key in node), WHOLE)
+        for name, value in node.items():
+            if isinstance(value, int | float):
+                yield device, name, value
+            else:
+                yield from _figures(value)
+
+
+def read_own_file(path: str, recording: Recording) -> None:
+    if not (sadf := shutil.which("sadf")):
+        raise PatchcostError(
+            f"{path} is a file of sysstat, which only its program sadf can read. Install sysstat, "
+            "or run sadf -j FILE -- -A on the machine that wrote it, and give that output."
+        )
+    reports = ["-u", "ALL", *(_WORK_REPORTS if recording.per else ())]
+    # The variables of sysstat would change the zone of the times.
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("S_")}
+    try:
+        done = subprocess.run(
+            [sadf, "-j", os.path.realpath(path), "--", *reports],
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            env=environment | {"LC_ALL": "C"},
+            timeout=_SADF_SECONDS,
+            check=False,
+        )
+    except (OSError, subprocess.TimeoutExpired) as error:
+        raise PatchcostError(f"{path}: sadf could not read it: {error}.") from None
+    if done.returncode:
+        reason = " ".join(done.stderr.decode(errors="replace").split())[:200].rstrip(".")
+        raise PatchcostError(
+            f"{path}: sadf could not read it: {reason}. If another release of sysstat wrote it, "
+            "run sadf -j FILE -- -A on that machine, and give the output."
+        )
+    read_json(done.stdout, path, recording)

@@ -7,7 +7,7 @@ import patchcost
 from patchcost.model.doubts import Doubt, DoubtKind
 from patchcost.model.run import with_doubts
 from support import runs
-from support.histories import day, rows, stored, table
+from support.histories import day, news, rows, stored, table
 
 MDS = "vulnerability.mds"
 
@@ -73,19 +73,18 @@ def test_a_host_that_stops_reporting_is_named(cli, store):
         ("copy (MB/s)", "", "missing"),
     ],
 )
-def test_each_new_row_that_cannot_be_used_is_news(cli, tmp_path, header, bad, reason):
+def test_each_new_row_that_cannot_be_used_is_news(store, tmp_path, header, bad, reason):
     good = ["copy", "100", "MB/s", "higher"][: header.count(",") + 1] if "," in header else ["100"]
     history = [f"{day(number):%Y-%m-%d},{','.join(good)}" for number in range(10)]
 
-    def alert(status):
-        path = table(tmp_path, history, header=f"time,{header}")
-        return " ".join(cli("watch", "--alert", path, status=status).stdout.split())
+    def alert():
+        return news(table(tmp_path, history, header=f"time,{header}"))
 
-    assert alert(0) == ""
+    assert alert() == ""
     for number in (10, 11):
         history.insert(0, f"{day(number):%Y-%m-%d},{bad}")
-        assert reason in alert(1)
-        assert alert(0) == ""
+        assert reason in alert()
+        assert alert() == ""
     assert reason in patchcost.watch(tmp_path / "history.csv").headline
 
 

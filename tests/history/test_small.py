@@ -1,7 +1,7 @@
 import pytest
 
 import patchcost
-from support.histories import day, levels
+from support.histories import day, levels, news
 
 QUIET = 0.0001
 
@@ -16,11 +16,11 @@ def test_a_tiny_shift_is_only_counted(cli, tmp_path):
 
 
 @pytest.mark.parametrize("way", [1, -1])
-def test_small_steps_alert_each_time_they_add_up(cli, tmp_path, way):
-    for steps, status in enumerate([0, 0, 1, 0, 1, 0]):
+def test_small_steps_alert_each_time_they_add_up(store, tmp_path, way):
+    for steps, is_news in enumerate([False, False, True, False, True, False]):
         values = [100 + way * 0.6 * step for step in range(steps + 1)]
         path = levels(tmp_path, [40] * len(values), values, QUIET)
-        cli("watch", "--alert", path, status=status)
+        assert bool(news(path)) == is_news
     watch = patchcost.watch(path)
     assert [shift.time_interval for shift in watch.shifts] == [
         (day(40), day(80)),

@@ -5,6 +5,8 @@ from datetime import UTC, datetime, timedelta
 
 from msgspec.structs import replace
 
+import patchcost
+from patchcost.history.report.text import render_news
 from support import runs
 
 HEADER = "time,test,value,unit,better,host,kernel"
@@ -48,3 +50,8 @@ def levels(folder, lengths, values, noise=0.01, seed=0):
         for number, value in enumerate(daily)
     ]
     return table(folder, lines, header="time,test,value,unit")
+
+
+def news(path):
+    """What `watch --alert` would print, on one line. It is quicker than starting the command."""
+    return " ".join(render_news(patchcost.watch(path, alert=lambda _: None)).split())

@@ -73,7 +73,7 @@ def test_a_host_that_stops_reporting_is_named(cli, store):
         ("copy (MB/s)", "", "missing"),
     ],
 )
-def test_each_new_row_that_cannot_be_used_is_news(store, tmp_path, header, bad, reason):
+def test_each_new_row_that_cannot_be_used_is_news(tmp_path, header, bad, reason):
     good = ["copy", "100", "MB/s", "higher"][: header.count(",") + 1] if "," in header else ["100"]
     history = [f"{day(number):%Y-%m-%d},{','.join(good)}" for number in range(10)]
 

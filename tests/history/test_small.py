@@ -16,7 +16,7 @@ def test_a_tiny_shift_is_only_counted(cli, tmp_path):
 
 
 @pytest.mark.parametrize("way", [1, -1])
-def test_small_steps_alert_each_time_they_add_up(store, tmp_path, way):
+def test_small_steps_alert_each_time_they_add_up(tmp_path, way):
     for steps, is_news in enumerate([False, False, True, False, True, False]):
         values = [100 + way * 0.6 * step for step in range(steps + 1)]
         path = levels(tmp_path, [40] * len(values), values, QUIET)

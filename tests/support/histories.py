@@ -3,6 +3,7 @@
 import random
 from datetime import UTC, datetime, timedelta
 
+from click import unstyle
 from msgspec.structs import replace
 
 import patchcost
@@ -54,4 +55,4 @@ def levels(folder, lengths, values, noise=0.01, seed=0):
 
 def news(path):
     """What `watch --alert` would print, on one line. It is quicker than starting the command."""
-    return " ".join(render_news(patchcost.watch(path, alert=lambda _: None)).split())
+    return " ".join(unstyle(render_news(patchcost.watch(path, alert=lambda _: None))).split())

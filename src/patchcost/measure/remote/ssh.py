@@ -127,10 +127,10 @@ def call(
     if status is None:
         raise UnreachableError(f"{host.name} did not answer within {limit_seconds:g} s.{tail}")
     if status == _SSH_FAILED or status < 0:
-        trial = secrets.command_line(["ssh", *host.options, address, "true"])
-        raise UnreachableError(
-            f"The connection to {host.name} failed. See that this works: {trial}{tail}"
-        )
+        advice = f"See that this works: ssh {host.name} true"
+        if host.inventory:
+            advice = "See that Ansible can log in to it with a key, and with no prompt."
+        raise UnreachableError(f"The connection to {host.name} failed. {advice}{tail}")
     if status or answer is None:
         raise HostError(f"On {host.name}:{tail or f' the shell exited with {status}.'}")
     with scratch_folder() as folder:

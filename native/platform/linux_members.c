@@ -63,7 +63,7 @@ static bool read_stat(int pid, int *parent, struct usage *usage)
     if (!tail || sscanf(tail + 1, " %c %d %*s %*s %*s %*s %*s %lld %lld %lld %lld %lld %lld %lld %lld",
                         &state, parent, n, n + 1, n + 2, n + 3, n + 4, n + 5, n + 6, n + 7) != 10)
         return false;
-    *usage = (struct usage){n[4] + n[6], n[5] + n[7], n[0] + n[1] + n[2] + n[3], 0};
+    *usage = (struct usage){n[4] + n[6], n[5] + n[7], n[0] + n[1] + n[2] + n[3], 0, 0, 0};
     /* A process whose first thread has ended looks like a zombie, but still has other threads. */
     return state != 'Z' || atoi(field(read_proc(pid, "status"), "\nThreads:")) > 1;
 }
@@ -268,6 +268,9 @@ static size_t each_server_process(void (*visit)(struct process *, struct usage))
         struct usage usage;
         if (process->group == SERVER && read_stat(process->pid, &process->parent, &usage)) {
             usage.switches = count_switches(process->pid);
+            char *io = read_proc(process->pid, "io"); /* Only its owner may read this. */
+            usage.writes = atoll(field(io, "\nsyscw:"));
+            usage.reads = atoll(field(io, "\nsyscr:"));
             visit(process, usage);
             count++;
         }
@@ -306,6 +309,8 @@ static void add_last(struct process *process, struct usage last)
     used.user_ticks += last.user_ticks - first.user_ticks;
     used.system_ticks += last.system_ticks - first.system_ticks;
     used.faults += last.faults - first.faults;
+    used.reads += last.reads - first.reads;
+    used.writes += last.writes - first.writes;
     /* A thread that ends takes its count of switches with it. */
     used.switches += last.switches > first.switches ? last.switches - first.switches : 0;
 }
@@ -322,6 +327,8 @@ static void take_off_ended(const void *node, VISIT order, int depth)
         used.user_ticks -= process->first.user_ticks;
         used.system_ticks -= process->first.system_ticks;
         used.faults -= process->first.faults;
+        used.reads -= process->first.reads;
+        used.writes -= process->first.writes;
     }
 }
 
@@ -341,6 +348,8 @@ void members_report_server(void)
     report_amount("system_ns", (double)used.system_ticks * tick_ns);
     report_amount("faults", (double)used.faults);
     report_amount("switches", (double)used.switches);
+    report_amount("reads", (double)used.reads);
+    report_amount("writes", (double)used.writes);
     report_amount("processes_at_first", (double)servers_at_first);
     report_amount("processes", (double)count);
     report_text("head", field(read_proc(head ? atoi(head) : 0, "comm"), ""));

@@ -23,7 +23,7 @@ struct mapping {
 };
 
 struct usage {
-    int64_t user_ticks, system_ticks, faults, switches;
+    int64_t user_ticks, system_ticks, faults, switches, reads, writes;
 };
 
 struct process {

@@ -46,5 +46,6 @@ from .tasks.check import Check as Check
 from .tasks.check import check as check
 from .tasks.record import Recorded as Recorded
 from .tasks.record import record as record
+from .workloads.service import Service as Service
 
 __version__: str

@@ -48,8 +48,11 @@ def on_linux(*values):
 @pytest.mark.parametrize(
     ("line", "message"),
     [
-        on_linux("estimate --suite storage -- true", "--suite is for a suite"),
-        on_linux("predict old slow --workload x -- true", "--workload is for a suite"),
+        on_linux("estimate --suite storage -- true", "No such option"),
+        ("run x --name db", "--name names a command or a service"),
+        ("run x --name a/b -- true", "--name takes one word"),
+        ("run x --name db --suite system -- true", "Measure suites and workloads in another run"),
+        ("run x --pid 1 --unit db", "--pid and --unit each name a service"),
         ("run new --fail-above 5", "Add --baseline"),
         ("run new --baseline old --tries 2", "needs --fail-above"),
         ("run old --baseline old", "its own baseline"),

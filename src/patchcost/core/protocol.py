@@ -94,6 +94,8 @@ class Usage(Struct, frozen=True, tag="usage"):
     switches: int
     # Only a server has the rest. `head` is the program of the process that was given by its id,
     # and the fields after it are of the busiest process.
+    reads: int = 0
+    writes: int = 0
     processes_at_first: int = 0
     processes: int = 0
     head: str = ""

@@ -31,6 +31,7 @@ FORMATS: dict[str, str] = {
     "speedometer": "formats.speedometer",
     "sysbench": "formats.sysbench",
     "perf-bench": "formats.perf_bench",
+    "perf-report": "formats.perf_report",
     "lmbench": "formats.lmbench",
     "lebench": "formats.lebench",
     # Load on a server or a network
@@ -170,8 +171,8 @@ def _asking_what_works(document: Document, name: str, depth: int = _MOST_FLAGS) 
 
 def _read(document: Document, name: str) -> list[Result]:
     results = [guarded(result) for result in _by_stage(document, name)]
-    usable = [result for result in results if result.measurements]
-    empty = [result for result in results if not result.measurements]
+    usable = [result for result in results if result.measurements or result.cpu_times]
+    empty = [result for result in results if not (result.measurements or result.cpu_times)]
     if not usable:
         reasons = dict.fromkeys(warning for result in empty for warning in result.warnings)
         cause = " ".join(reasons) or "The run failed, or the file is cut off."

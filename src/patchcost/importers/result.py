@@ -8,6 +8,7 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 from patchcost.model import units
+from patchcost.model.cpu_time import CpuTime
 from patchcost.model.doubts import Doubt, DoubtKind, texts
 from patchcost.model.run import WHOLE_RUN, Measurement, describe
 from patchcost.model.words import listed
@@ -23,6 +24,8 @@ class Result(Struct, frozen=True, kw_only=True):
     """One run of a tool. A file may hold several: repeats, or the runs of several stages."""
 
     measurements: tuple[Measurement, ...]
+    # A profile has these, and no measurements.
+    cpu_times: tuple[CpuTime, ...] = ()
     # Facts by the names of model/facts.py: kernel, host, cpu, tool.NAME...
     environment: dict[str, str] = field(default_factory=dict)
     # When it was measured. A time without a zone is taken for UTC.

@@ -32,6 +32,7 @@ def to_runs(results: Sequence[Result], name: str, saved: datetime) -> list[Run]:
             origin=IMPORTED,
             environment=result.environment,
             measurements=result.measurements,
+            cpu_times=result.cpu_times,
             reading=result.reading,
             failed_tests=result.failed_tests,
         )
@@ -62,6 +63,7 @@ def _content(result: Result) -> str:
     """A digest that stays the same when a file is renamed, sorted, or saved in another way."""
     facts = sorted(f"{fact}={value}".lower() for fact, value in result.environment.items())
     values = sorted(map(_values, result.measurements))
+    values += (str(sorted(record.parts.items())) for record in result.cpu_times)
     failed = [sorted(result.failed_tests)] if result.failed_tests else []
     return digest(repr((result.stage.lower(), str(result.time), facts, values, *failed)))
 

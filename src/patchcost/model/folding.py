@@ -55,7 +55,8 @@ _SUBSYSTEMS = {
         r"|nvme|scsi|virtblk|dm|filemap|generic_file|path|filename|lookup|d|dentry|inode|fsnotify"
         r"|(anon_)?pipe|ep|eventfd|io_uring|aio|tty|n_tty)_|submit_bio|link_path_walk|walk_component"
         r"|do_(filp_open|dentry_open|sys_open|epoll|select|sys_poll)|iterate_dir|filldir|[fd]put$"
-        r"|ksys_(read|write)|getname|generic_permission"
+        r"|ksys_(read|write)|getname|generic_(permission|fillattr)|ext4fs_|htree_|fdget|mntput"
+        r"|do_getname|(try_to_unlazy|complete_walk|legitimize_|alloc_fd|file_close|find_get_block)"
     ),
     KernelPart.PROCESSES: (
         r"kernel_(clone|wait|execve)|copy_process|do_(fork|exit|group_exit|exec|wait|signal|send_sig)"

@@ -82,7 +82,10 @@ def _one_stage(name: str, runs: Sequence[Run]) -> str:
     opening = f"A comparison needs two stages or more, and {name} holds one."
     if not runs[0].reading:
         return f"{opening} Name a second label or file."
-    tests = listed(result.test for run in runs for result in run.measurements)
+    tests = listed(
+        [result.test for run in runs for result in run.measurements]
+        or [record.test for run in runs for record in run.cpu_times]
+    )
     repeats = f", in {len(runs)} repeats" if len(runs) > 1 else ""
     warnings = "".join(f" {warning}" for warning in runs[0].warnings[:2])
     message = f"{opening} It was read as {runs[0].reading}: {tests}{repeats}.{warnings} {ONE_STAGE}"

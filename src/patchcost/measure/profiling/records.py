@@ -161,7 +161,7 @@ def _record(
         parts=parts,
         identities=_identities(tallies),
         functions=tuple(_functions(tallies, source, period_ns / (total_ns or 1))),
-        calls=_calls(taken, kept, group),
+        calls=_reads_and_writes(usages) if source == "accounting" else _calls(taken, kept, group),
         switches=round(sum(usage.switches for usage in usages)) or None,
         faults=round(sum(usage.faults for usage in usages)),
         work=len(kept) if is_timed else None,
@@ -220,9 +220,17 @@ def _calls(taken: Sequence[Round], kept: Sequence[Round], group: Group) -> dict[
     counted = whole_runs or taken
     if whole_runs and group == "command":
         scale = len(kept) / len(whole_runs)
+    elif group == "command":  # A command has phases, so bursts at set times do not stand for it.
+        return {}
     else:
         counted_ns = sum(one.profile.counted(group) * one.profile.period_ns for one in counted)
         kept_ns = sum(one.tallies[group].samples * one.profile.period_ns for one in kept)
         scale = kept_ns / counted_ns if counted_ns else 0
     calls = sum((one.tallies[group].calls for one in counted), Counter[str]())
     return {name: round(count * scale) for name, count in calls.most_common() if scale}
+
+
+def _reads_and_writes(usages: Sequence[protocol.Usage]) -> dict[str, int]:
+    """The kernel counts these for any user. They include pread and writev, but not send or recv."""
+    counts = {"read": sum(u.reads for u in usages), "write": sum(u.writes for u in usages)}
+    return {name: count for name, count in counts.items() if count}

@@ -10,6 +10,7 @@ import pytest
 
 from patchcost import PatchcostError, Plan, Progress
 from patchcost.causes import counting, profile, subject, threads
+from patchcost.core.protocol import Outcome
 from patchcost.machine.linux.threads import Times
 from patchcost.model.doubts import texts
 from support.switches import require_ssbd
@@ -97,6 +98,12 @@ def test_the_traced_run_is_not_among_the_timed_ones(events):
     assert usage.counted_by == "tracing"
     assert usage.wall_ns == median(outcome.wall_ns for outcome in timed)
     assert usage.system_ns == pytest.approx(fmean(outcome.system_ns for outcome in timed))
+
+
+@pytest.mark.parametrize(("waited", "own_ns"), [(0.75, 14e6), (0, 56e6), (-1, 56e6)])
+def test_the_wait_for_a_cpu_is_no_part_of_the_programs_time(waited, own_ns):
+    outcome = Outcome("", "", 0, 0, 0, 56_000_000, 0, 0, 0, state=(1, 1, 1, 3, waited, 0))
+    assert counting.own_wall_ns(outcome) == pytest.approx(own_ns)
 
 
 def test_tracing_that_runs_out_of_time_gives_a_lower_bound_and_says_so():

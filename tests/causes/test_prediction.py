@@ -129,3 +129,20 @@ def test_stages_with_no_probes_are_refused():
     sides = ([runs.run(label, runs.native("pipe", 500))] for label in "ab")
     with pytest.raises(PatchcostError, match="nothing to price"):
         prices.probes(*sides)
+
+
+def test_a_profile_raises_the_price_of_a_filter_that_the_program_already_runs_under():
+    before, after = (
+        stage("before", seccomp_filters="0"),
+        stage("after", call=880, seccomp_filters="1"),
+    )
+    here = after[0].environment
+    assert prediction.adds_our_filter(before, after, here)
+    assert not prediction.adds_our_filter(before, after, before[0].environment)
+    usage = replace(USAGE, time_ns=30e6, wall_ns=30e6, user_ns=4e6, system_ns=26e6)
+    probes = prices.probes(before, after)
+    by_probe, by_profile = (
+        prediction.prediction(before, after, probes, usage, "it", here, in_filters_ns=seen_ns).cost
+        for seen_ns in (1e6, 20e6)
+    )
+    assert (by_probe, by_profile) == pytest.approx((17.6 / 12.4, 2), rel=0.01)

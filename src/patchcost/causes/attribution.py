@@ -20,7 +20,7 @@ from patchcost.model.variant import SWITCHES
 # A model's total gets this allowance for effects on caches and on the layout of code. It was fitted
 # along with mechanisms.ENTRIES, to the workloads that hardly use the kernel.
 _UNSEEN = (-0.01, 0.02)
-# A lower bound under these would be read as a cost near zero, in a row and in the total.
+# A smaller lower bound would be read as "almost free", so the row or total says "unknown".
 _LEAST_BOUND, _LEAST_TOTAL_BOUND = 0.001, 0.01
 
 _ONLY_FOR_HOSTS = ("l1tf", "itlb_multihit", "vmscape")

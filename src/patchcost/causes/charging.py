@@ -32,9 +32,19 @@ class _Margin(NamedTuple):
     above_ns: float = 0.0
 
 
-def charge(probes: Mapping[str, Row], usage: Usage, patched: bool) -> Priced:
-    """`patched` says that the usage was taken after the change, and so includes its cost."""
+def charge(
+    probes: Mapping[str, Row], usage: Usage, patched: bool, seen_in_calls_ns: float = 0
+) -> Priced:
+    """`patched` says that the usage was taken after the change, and so includes its cost.
+
+    `seen_in_calls_ns` is what a profile shows that the change adds to the program's own calls.
+    """
     listed = prices.price_list(probes, patched)
+    if seen_in_calls_ns and usage.events.calls:
+        # A profile misses some of a cost, so it can only raise the probe's price.
+        call = listed.events["calls"]
+        change_ns = max(call.change_ns, seen_in_calls_ns / usage.events.calls)
+        listed.events["calls"] = call._replace(change_ns=change_ns)
     counts = _counts(usage, listed)
     # A price that cannot be told from 0 would only add noise, so it counts only in the margins.
     each_ns = {

@@ -19,7 +19,9 @@ from patchcost.errors import PatchcostError
 from patchcost.machine import host, linux
 from patchcost.machine.linux import processes
 from patchcost.measure.samplers import first_run
+from patchcost.measure.samplers.sampler import READ_STATE
 from patchcost.measure.samplers.waiting import WaitDetector
+from patchcost.model import state
 from patchcost.model.causes import Events, Usage
 from patchcost.model.comparison import COMMAND
 from patchcost.model.doubts import Doubt, DoubtKind
@@ -27,7 +29,7 @@ from patchcost.model.doubts import Doubt, DoubtKind
 _MOST_COUNTED_RUNS = 3
 _MOST_TIMED_RUNS = 100
 _UNSEEN_TIME_ERROR = 0.1
-# Reads and writes show how much work a run did, if they are this many, and this share of its calls.
+# Reads and writes measure a run's work if they reach this number, and this share of its calls.
 _LEAST_YARDSTICK = (1000, 0.2)
 # A traced call needs two stops and four context switches, which never take less than this.
 _LEAST_TRACED_CALL_NS = 3000
@@ -96,15 +98,16 @@ def observe(subject: Subject, seconds: float) -> Observed:
         counts, counted_by, complete = _unprivileged(subject, refusal, plain, wall, deadline)
         counts["calls"] += max(plain["server_reads_and_writes"], server_threads.sleeps)
         counts["server_switches"] = server_threads.sleeps + server_threads.preemptions
-    times = [_cpu_ns(run) for run in timed]
+    times, time_ns = [_cpu_ns(run) for run in timed], cpu
     if subject.plan.command:
         counts["processes"] += 1  # The command's own start counts too.
-        times = [max(run.outcome.wall_ns, _cpu_ns(run)) for run in timed]
+        times = [max(own_wall_ns(run.outcome), _cpu_ns(run)) for run in timed]
+        time_ns = max(median(own_wall_ns(run.outcome) for run in timed), cpu)
     error = _UNSEEN_TIME_ERROR
     if len(times) > 2:
         error = stdev(times) / fmean(times) / math.sqrt(len(times))
     usage = Usage(
-        time_ns=max(wall, cpu) if subject.plan.command else cpu,
+        time_ns=time_ns,
         wall_ns=wall,
         user_ns=plain["user_ns"],
         system_ns=plain["system_ns"],
@@ -119,6 +122,13 @@ def observe(subject: Subject, seconds: float) -> Observed:
         complete=complete,
     )
     return Observed(usage, switches_on)
+
+
+def own_wall_ns(outcome: Outcome) -> float:
+    """The elapsed time without the wait for a CPU. That wait grows in step with a command's work,
+    so on a busy machine it would make every cost seem smaller."""
+    waited = float(state.of_sample(outcome.state).get(state.WAITED, 0))
+    return outcome.wall_ns * (1 - min(waited, 1.0))
 
 
 def _check_work(subject: Subject, timed: Sequence[_Run]) -> None:
@@ -169,7 +179,8 @@ def _warm_up(subject: Subject) -> tuple[frozenset[str], processes.Thread]:
 def _run(subject: Subject, activity: str, by_kernel: bool = False) -> _Run:
     subject.prepare(activity)
     file = subject.empty_file("counts")
-    options = {"counts": str(file), **({"events": "1"} | subject.watching() if by_kernel else {})}
+    readings = {"events": "1"} | subject.watching() if by_kernel else READ_STATE
+    options = {"counts": str(file), **readings}
     before = _server_totals(subject)
     outcome = subject.run(options)
     server = {name: max(0, now - before[name]) for name, now in _server_totals(subject).items()}

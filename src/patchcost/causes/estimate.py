@@ -161,7 +161,7 @@ def _here(
     runs = [run for run in store.read(sweeps) if facts.EMULATED not in run.environment]
     parts = attribution.parts(active, platform.machine())
     # The model prices the kernel's ordinary work, and a filter has few branches and returns.
-    in_filters_ns = usage.system_ns * restrictions.filters_share(cpu_times)
+    in_filters_ns = min(restrictions.in_filters_ns(cpu_times, usage), usage.system_ns)
     findings = Findings(
         replace(usage, system_ns=usage.system_ns - in_filters_ns),
         instructions_ns,

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from patchcost.causes import counting, prediction, prices, threads
+from patchcost.causes import counting, prediction, prices, profile, restrictions, threads
 from patchcost.causes.subject import open_subject
 from patchcost.errors import PatchcostError
 from patchcost.machine import host
@@ -16,7 +16,7 @@ from patchcost.model.run import Run
 from patchcost.store.folder import Store
 
 _SECONDS = 20.0
-# The rest is for looking at the threads of parallel work.
+# The rest is for a profile, and for looking at the threads of parallel work.
 _COUNTING_SHARE = 0.8
 _MOST_LOOKS = 8
 
@@ -50,12 +50,17 @@ def predict(
             "events. Use stages that were measured on a real CPU."
         )
     probes = prices.probes(first, second)
+    here, in_filters_ns = host.environment(), 0.0
     with open_subject(plan, pid, unit, _SECONDS, progress or Progress()) as program:
         usage = counting.observe(program, _COUNTING_SHARE * program.seconds).usage
+        if prediction.adds_our_filter(first, second, here):
+            cpu_times = profile.of_program(program, program.seconds_left / 2).cpu_times
+            in_filters_ns = restrictions.in_filters_ns(cpu_times, usage)
         if plan.command and usage.is_parallel:
             looks = min(max(1, int(program.seconds_left * 1e9 / usage.wall_ns)), _MOST_LOOKS)
             busy = threads.observe(program, usage.wall_ns, usage.system_ns, looks)
             usage = replace(usage, strands=tuple(busy))
-    here = host.environment()
-    result = prediction.prediction(first, second, probes, usage, program.name, here, program.doubts)
+    result = prediction.prediction(
+        first, second, probes, usage, program.name, here, program.doubts, in_filters_ns
+    )
     return replace(result, server_only=program.server_only)

@@ -30,11 +30,12 @@ def prediction(
     subject: str,
     here: Mapping[str, str],
     of_counting: Sequence[Doubt] = (),
+    in_filters_ns: float = 0.0,
 ) -> Prediction:
     """`here` has the facts of the machine on which the usage was taken."""
     first, second = before[-1].environment, after[-1].environment
     patched = _resembles(here, second, first)
-    priced = charging.charge(probes, usage, patched)
+    priced = charging.charge(probes, usage, patched, in_filters_ns)
     doubts = (*of_counting, *_doubts(before, after, priced, here))
     notes = []
     if patched:
@@ -68,6 +69,13 @@ def prediction(
         warnings=texts(doubts),
         doubts=doubts,
     )
+
+
+def adds_our_filter(before: Sequence[Run], after: Sequence[Run], here: Mapping[str, str]) -> bool:
+    """Whether the change brought a system-call filter that is on here too, for a profile to see."""
+    first, second = before[-1].environment, after[-1].environment
+    old, new, ours = (stage.get("seccomp_filters", "0") for stage in (first, second, here))
+    return old == "0" and new == ours != "0" and _resembles(here, second, first)
 
 
 def _resembles(here: Mapping[str, str], stage: Mapping[str, str], other: Mapping[str, str]) -> bool:

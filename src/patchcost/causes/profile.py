@@ -35,7 +35,7 @@ def of_program(subject: Subject, seconds: float) -> Profile:
         subject.run(_options(subject))
         rounds += _taken(subject)
         if 2 * time.monotonic() - began > deadline:
-            return _profile(subject, rounds, subject.plan.command or [subject.name])
+            return _profile(subject, rounds, "the command")
 
 
 def of_suite(subject: Subject, suite: Sequence[NativeWorkload], seconds: float) -> Profile:
@@ -53,7 +53,7 @@ def of_suite(subject: Subject, suite: Sequence[NativeWorkload], seconds: float) 
         variant = Variant(name="sampled", core_options=_options(subject))
         command.execute(argv, subject.scratch, subject.plan.timeout_seconds, variant, role="test")
         rounds += _taken(subject)
-    return _profile(subject, rounds, [subject.name])
+    return _profile(subject, rounds, subject.name)
 
 
 def sees_the_kernel(record: CpuTime) -> bool:
@@ -76,9 +76,9 @@ def _taken(subject: Subject) -> list[records.Round]:
     return records.rounds(protocol.read_lines((subject.scratch / "profile").read_bytes()))
 
 
-def _profile(subject: Subject, rounds: Sequence[records.Round], argv: Sequence[str]) -> Profile:
+def _profile(subject: Subject, rounds: Sequence[records.Round], name: str) -> Profile:
     workload = CommandWorkload(
-        test=COMMAND, about=subject.name, argv=tuple(argv), kind="application", limit_seconds=0
+        test=COMMAND, about=subject.name, argv=(name,), kind="application", limit_seconds=0
     )
     cpu_times = records.of_workload(workload, rounds, is_load_tool=False, measured=())
     if subject.server_only:  # The command was only a sleep, during which the server was watched.

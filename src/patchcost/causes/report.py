@@ -140,8 +140,8 @@ def prediction(result: Prediction) -> str:
         )
     heading = terminal.heading("In one run", "count", "each", "extra time", "share")
     basis = (
-        f"One run now takes {units.format_quantity(result.usage.time_ns, 'ns')} of "
-        f"{_basis_of_time(result)}. The events are "
+        f"The extra time is a percentage of the {_basis_of_time(result)} of one run, which is now "
+        f"{units.format_quantity(result.usage.time_ns, 'ns')}. The events are "
         f"{_COUNTED_BY[result.usage.counted_by]}. A change that the probes cannot tell from zero "
         "is left blank, and counts only in the interval."
     )
@@ -237,7 +237,7 @@ def _share(share: Share) -> list[str]:
 
 
 def _basis_of_time(result: Prediction) -> str:
-    return "CPU time" if result.server_only or result.usage.is_parallel else "elapsed time"
+    return "CPU time" if result.server_only or result.usage.is_parallel else "time"
 
 
 def _time_word(result: Estimate | Prediction) -> str:

@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from patchcost.causes import pieces, profile
 from patchcost.causes.pieces import SwitchCost
 from patchcost.model import cpu_time
-from patchcost.model.causes import Restriction
+from patchcost.model.causes import Restriction, Usage
 from patchcost.model.cpu_time import CpuTime, KernelPart
 
 # A command may install a filter too briefly to be seen with it. This share of samples shows one.
@@ -38,11 +38,11 @@ def find(
     return tuple(found)
 
 
-def filters_share(cpu_times: Sequence[CpuTime]) -> float:
-    """The share of all the kernel's time that went to filters."""
-    times = [(part, sum(us)) for record in cpu_times for part, us in record.parts.items()]
-    in_kernel = sum(us for part, us in times if cpu_time.is_kernel(part))
-    return sum(us for part, us in times if part == KernelPart.FILTERS) / (in_kernel or 1)
+def in_filters_ns(cpu_times: Sequence[CpuTime], usage: Usage) -> float:
+    """How much of one run's CPU time goes to filters, by their share of the profiles."""
+    in_filters = sum(sum(record.parts.get(KernelPart.FILTERS, ())) for record in cpu_times)
+    whole = sum(record.total_us for record in cpu_times)
+    return (usage.user_ns + usage.system_ns) * in_filters / whole if whole else 0.0
 
 
 def _filters(record: CpuTime, is_filtered: bool) -> Iterator[Restriction]:

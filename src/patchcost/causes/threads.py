@@ -1,7 +1,7 @@
 """Observes how a parallel program's work is spread over its threads.
 
 One look late in a run shows the threads that last. Those that come and go, like the compilers of a
-parallel build, show as little or nothing, and rightly so: none of them holds up the whole.
+parallel build, hardly show. That is right, because no one of them holds up the whole build.
 """
 
 import os

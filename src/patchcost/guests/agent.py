@@ -113,7 +113,7 @@ def _greet(greeting: Greeting) -> Reply:
 
 
 def _wait(seconds: float) -> Reply:
-    """A sleep would be ended by another timer than the clock that measurements read."""
+    """Spins on the clock that measurements read. A sleep would use a different timer."""
     end = time.monotonic() + seconds
     while time.monotonic() < end:
         pass

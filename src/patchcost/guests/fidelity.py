@@ -106,7 +106,7 @@ def doubts(
 
 
 def _contrast(on_host: str, in_guest: str) -> str:
-    """Quotes the clauses that only one of two statuses has. Older kernels part them by commas."""
+    """Quotes the clauses that only one of two statuses has. Older kernels use commas."""
     host, guest = (
         [clause for clause in re.split(r"[;,] ", status) if not _IRRELEVANT.match(clause)]
         for status in (on_host, in_guest)

@@ -56,6 +56,6 @@ class Reply(Struct, frozen=True, omit_defaults=True):
     # Only the answer to a greeting has these two.
     cpu_flags: tuple[str, ...] = ()
     unknown_parameters: tuple[str, ...] = ()
-    # Why the workload must be skipped, or why nothing can go on.
+    # The reason to skip the workload, or an error that ends the measurement.
     skipped: str = ""
     error: str = ""

@@ -140,7 +140,7 @@ def started(
 
 
 def _serve_files(stack: ExitStack, daemon: Sequence[str], log: IO[bytes]) -> socket.socket:
-    """Returns a connection to a new daemon. Its socket is gone before anyone else can connect."""
+    """Returns a connection to a new daemon. Its socket is removed at once, to keep others out."""
     client = socket.socket(socket.AF_UNIX)
     with tempfile.TemporaryDirectory(dir="/tmp") as folder, socket.socket(socket.AF_UNIX) as server:
         server.bind(f"{folder}/socket")

@@ -19,7 +19,7 @@ class Sharing(NamedTuple):
     name: str
     modules: tuple[str, ...]
     mount: str  # The guest's command, without the folder to mount on.
-    # Only virtiofs has a daemon. These words start it, and lack its socket.
+    # Only virtiofs has a daemon. This is its command line, without the socket.
     daemon: tuple[str, ...] = ()
 
 

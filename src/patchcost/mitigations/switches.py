@@ -34,7 +34,7 @@ _POWER = {
 }
 _SWITCHES = {"x86_64": _X86, "i686": _X86, "aarch64": _ARM, "ppc64le": _POWER, "ppc64": _POWER}
 
-# These are no parameters of today's Linux, but of Xen, of older kernels, or of all mitigations.
+# These switches belong to Xen or to older kernels, or cover all mitigations at once.
 _OTHER_NAMES = {"mitigations", "xpti", "spec-ctrl", "kaiser", "ibrs", "ibpb", "stibp", "retpoline"}
 _OTHER_NAMES |= {"spec_store_bypass", "ssb", "rfi_flush", "entry_flush", "uaccess_flush", "srso"}
 

@@ -44,8 +44,8 @@ class Strand(Struct, frozen=True, kw_only=True):
 class Usage(Struct, frozen=True, kw_only=True):
     """One run of a command with all its descendants, and of a server meanwhile."""
 
-    # What costs are a fraction of: the wall time, or the CPU time where that is more, or where
-    # there is only a server. No time here comes from a run that was being counted.
+    # Costs are a fraction of this time. It is the elapsed time less any wait for a CPU, or the CPU
+    # time if that is more or there is only a server. No time here is from a run that was counted.
     time_ns: float
     wall_ns: float
     user_ns: float

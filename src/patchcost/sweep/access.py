@@ -28,7 +28,7 @@ PATIENCE_SECONDS = 20
 _SHELL_SECONDS = 120
 _ROOTS_PATH = "PATH=$PATH:/usr/sbin:/sbin\n"
 _LOOK = f'{snapshot.functions()}\nsnapshot "$work/out" && id -u >"$work/out/user"'
-# Nobody is there to type a password, and a shared connection would outlive its boot.
+# A sweep runs unattended, so ssh must not prompt. A shared connection would hang after a reboot.
 _SSH_OPTIONS = ("-o", "BatchMode=yes", "-o", "ControlPath=none")
 
 

@@ -20,7 +20,7 @@ _SIGN, _PROCESS = "/run/patchcost-sweep.alive", "/run/patchcost-guard.pid"
 _LEAST_SECONDS = 30
 _SIGNS_IN_A_PERIOD = 3
 
-# A guard ends by itself once its file no longer names it.
+# A running guard ends by itself once the pid file no longer holds its process id.
 REMOVE = f"""\
 rm -f {_PROCESS} {_SIGN}
 if [ -e {_FILE} ]; then
@@ -85,7 +85,7 @@ fi </dev/null >/dev/null 2>&1
 
     @contextmanager
     def held_off(self, access: Access) -> Iterator[None]:
-        """Gives signs of life until the block ends. Most runs end before the second one."""
+        """Tells the guard now and then, until the block ends, that the sweep is still driven."""
         access.change(self.sign_of_life())
         done = threading.Event()
 

@@ -50,7 +50,7 @@ class Machine:
         while True:
             self._check()
             try:
-                # A call to a machine that was down would linger long after it is up.
+                # A connection attempt to a machine that is down can hang long after it is up again.
                 is_rebooting = left and waited < self._timeout / 2
                 patience = 2 + int(waited * _PAUSE_SHARE) if is_rebooting else PATIENCE_SECONDS
                 sight = self.access.look(patience)

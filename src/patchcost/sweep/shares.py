@@ -189,7 +189,7 @@ def _as_part_of(total: Part, part: Part, is_void: bool) -> Part:
 def _rest(total: Part, parts: Sequence[Part], rows: Mapping[str, Row]) -> Part:
     shipped = 1 + total.cost
     rest = total.cost - sum(part.added or 0.0 for part in parts)
-    # The rest is the sum of the variants' times, less the shipped time for each but one, less 1.
+    # With n parts, the rest is the sum of their times, minus n - 1 shipped times, minus 1.
     terms = [(shipped / (1 + part.cost), part) for part in parts]
     interval = _interval_around(
         rest, [*terms, ((len(parts) - 1) * shipped, total), (1 + rest, total)]
@@ -202,7 +202,7 @@ def _rest(total: Part, parts: Sequence[Part], rows: Mapping[str, Row]) -> Part:
     concerns = judge.inherited(
         (judge.concerns_of(rows[part.variant]), weight) for part, weight in weights
     )
-    # The rest is never called "no change": what it is within is no tolerance of the user's.
+    # The rest is never called "no change", because the user set no tolerance for it.
     [(verdict, interval, _, _)] = judge.judge([judge.Claim(rest, interval, p, concerns)], 0.0)
     explained = {name for part in parts for name in part.mitigations}
     return Part(

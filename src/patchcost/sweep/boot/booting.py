@@ -92,7 +92,7 @@ class ByItself:
     def choose(self, wanted: str, releases: Sequence[str]) -> Way:
         reasons = []
         with findings(self._access, SURVEY) as survey:
-            # The loader comes first: through the firmware, every boot starts from the same state.
+            # A boot loader is preferred to kexec, because the firmware resets the machine's state.
             methods: tuple[Method, ...] = (_loader(survey), "kexec")
             if wanted != "auto" and not any(method.startswith(wanted) for method in methods):
                 return Way("none", f"{self._access.name} was not started by {wanted}.")

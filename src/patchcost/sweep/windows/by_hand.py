@@ -102,7 +102,7 @@ class Guide(Controller):
         except PatchcostError as error:
             if not step.boot:
                 raise
-            # Someone is there, and may be able to put it right without the cost of a restart.
+            # The user is at the machine, and may be able to fix the error without a restart.
             self.progress.warn(f"Nothing was measured: {error}")
             return Instructions(variant.name, f"Step {number} is still to be measured.", ())
         self.store.save(self._marked(run, number, variant))
@@ -134,7 +134,7 @@ class Guide(Controller):
         elif not restarted:
             title += " The registry is set, but Windows has not restarted since."
         else:
-            # The values may have been set only after the restart, so once proves nothing.
+            # The user may have set the values after restarting, so one failure proves nothing.
             record.misses += 1
             if record.misses >= BOOT_TRIES:
                 raise VariantError(f"after {BOOT_TRIES} restarts with its values, {fault}")

@@ -1,9 +1,8 @@
-"""The shifts in many series: which to believe, which belong together, and what changed then."""
+"""The shifts in many series, in groups, with what changed on the machine at the time."""
 
 import math
-from bisect import bisect_left
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from datetime import datetime
 from itertools import pairwise
 from typing import NamedTuple
@@ -12,19 +11,15 @@ import numpy as np
 from msgspec.structs import asdict, replace
 
 from patchcost.errors import PatchcostError
-from patchcost.history import shapes, small
+from patchcost.history import grouping, shapes, small
 from patchcost.history.headline import headline
 from patchcost.model import facts, history
 from patchcost.model.comparison import as_cost
 from patchcost.model.history import BadRun, Group, Notice, Series, Shift, Watch
 from patchcost.model.words import listed
 from patchcost.stats import segments
-from patchcost.stats.segments import ALPHA, LEAST_RUNS, LEAST_SERIES, Found
+from patchcost.stats.segments import LEAST_RUNS, LEAST_SERIES
 from patchcost.stats.step import Values
-
-# An uncertain date is given this many more runs on each side when shifts are grouped.
-_SLACK_RUNS = 2
-_LEAST_SHARING = 3
 
 
 class _Track(NamedTuple):
@@ -32,15 +27,6 @@ class _Track(NamedTuple):
     logs: Values
     # The positions at which a fact changed.
     suspects: list[int]
-
-
-class _Candidate(NamedTuple):
-    track: int
-    change: Found
-    time: datetime
-    # The change happened after the first of these times, and no later than the second.
-    start: float
-    end: float
 
 
 def analyse(
@@ -55,13 +41,13 @@ def analyse(
         raise PatchcostError("--min-cost takes a percentage of 0 or more, such as 2.")
     tracks = [_Track(test, np.log(test.values), _suspects(test)) for test in series]
     candidates = [
-        _candidate(number, track.series, change)
+        grouping.candidate(number, track.series, change)
         for number, track in enumerate(tracks)
         for change in segments.find(track.logs, track.suspects)
     ]
     judged = [test for test in series if len(test.values) >= LEAST_SERIES]
-    places = _grouped(_believed(candidates, len(judged)), series)
-    shared = _shared_dates(places, series)
+    places = grouping.grouped(grouping.believed(candidates, len(judged)), series)
+    shared = grouping.shared_dates(places, series)
 
     # The key of a group of steps is its number. Other shapes are grouped by `_shape_key`.
     members: dict[Hashable, list[Shift]] = {}
@@ -70,7 +56,7 @@ def analyse(
     small_shifts = 0
     for number, track in enumerate(tracks):
         groups: dict[int, Hashable] = dict(places.get(number, {}))
-        joined = _joinable(track.series, shared, groups)
+        joined = grouping.joinable(track.series, shared, groups)
         groups |= joined
         steps = segments.settle(
             track.logs, sorted(groups), track.suspects, move=False, known=joined
@@ -136,90 +122,6 @@ def _suspects(series: Series) -> list[int]:
     pairs = enumerate(pairwise(occasion.environment for occasion in series.occasions), 1)
     differing = ((at, old, new) for at, (old, new) in pairs if old is not new and old != new)
     return [at for at, old, new in differing if facts.changes(old, new)]
-
-
-def _candidate(track: int, series: Series, change: Found) -> _Candidate:
-    slack = _SLACK_RUNS if change.latest > change.earliest else 0
-    start = series.occasions[max(0, change.earliest - 1 - slack)].time
-    end = series.occasions[min(len(series.values) - 1, change.latest + slack)].time
-    time = series.occasions[change.position].time
-    return _Candidate(track, change, time, start.timestamp(), end.timestamp())
-
-
-def _believed(candidates: Sequence[_Candidate], tests: int) -> list[_Candidate]:
-    """The steps that pass the Benjamini-Hochberg test over all the series.
-
-    Only steps of about the same time are tested together. Otherwise last year's patch, which moved
-    every test, would lower the bar for ever.
-    """
-    ranked = sorted(candidates, key=lambda step: step.change.p)
-    starts, ends, ps = np.array([(c.start, c.end, c.change.p) for c in ranked]).reshape(-1, 3).T
-    believed = []
-    for step in ranked:
-        near = ps[(starts < step.end) & (ends > step.start)]
-        passing = near[near <= ALPHA * np.arange(1, len(near) + 1) / tests]
-        if len(passing) and step.change.p <= passing[-1]:
-            believed.append(step)
-    return believed
-
-
-def _grouped(
-    candidates: Sequence[_Candidate], series: Sequence[Series]
-) -> dict[int, dict[int, int]]:
-    """Maps each series' step positions to groups. A group agrees on one date if it can."""
-    hosts: dict[str, list[_Candidate]] = {}
-    for step in sorted(candidates, key=lambda step: (step.end - step.start, -step.change.step.z)):
-        hosts.setdefault(series[step.track].subject.host, []).append(step)
-    places: dict[int, dict[int, int]] = {}
-    group = 0
-    for waiting in hosts.values():
-        while waiting:
-            first = waiting[0]
-            near = [step for step in waiting if step.start < first.end and step.end > first.start]
-            near.sort(key=lambda step: abs(step.time - first.time), reverse=True)
-            together = {step.track: step for step in near} | {first.track: first}
-            votes: dict[datetime, float] = {}
-            for step in together.values():
-                votes[step.time] = votes.get(step.time, 0) + step.change.step.z**2
-            date = max(votes, key=votes.__getitem__)
-            for track, change, *_ in together.values():
-                at = bisect_left(series[track].occasions, date, key=lambda occasion: occasion.time)
-                position = at if change.earliest <= at <= change.latest else change.position
-                places.setdefault(track, {})[position] = group
-            waiting[:] = [step for step in waiting if together.get(step.track) is not step]
-            group += 1
-    return places
-
-
-def _shared_dates(
-    places: Mapping[int, Mapping[int, int]], series: Sequence[Series]
-) -> dict[str, dict[datetime, int]]:
-    """For each host, the dates on which several of its tests shifted, with their groups."""
-    dates = Counter(
-        (series[track].subject.host, series[track].occasions[position].time, group)
-        for track, groups in places.items()
-        for position, group in groups.items()
-    )
-    shared: dict[str, dict[datetime, int]] = {}
-    for (host, date, group), count in dates.items():
-        if count >= _LEAST_SHARING:
-            shared.setdefault(host, {})[date] = group
-    return shared
-
-
-def _joinable(
-    series: Series, shared: Mapping[str, Mapping[datetime, int]], own: Mapping[int, Hashable]
-) -> dict[int, int]:
-    """The positions in this series at which other tests of its host shifted, with their groups."""
-    joined: dict[int, int] = {}
-    for date, group in shared.get(series.subject.host, {}).items():
-        at = bisect_left(series.occasions, date, key=lambda occasion: occasion.time)
-        apart = all(
-            abs(at - other) >= LEAST_RUNS for other in (0, len(series.values), *own, *joined)
-        )
-        if apart and group not in (*own.values(), *joined.values()):
-            joined[at] = group
-    return joined
 
 
 def _shape_key(shift: Shift) -> Hashable:

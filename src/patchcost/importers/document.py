@@ -94,6 +94,11 @@ class Document:
     ) -> QuestionError:
         return QuestionError(self.error(cause, line), remedies)
 
+    def typed_before(self, line: int) -> str:
+        """The command that was last typed at a prompt above this line, if the paste shows any."""
+        at = bisect_right(self.commands, line, key=lambda command: command.number)
+        return self.commands[at - 1].text.strip() if at else ""
+
     def given(self, hints: Hints) -> "Document":
         other = copy(self)
         other.hints = hints
@@ -139,12 +144,8 @@ class Document:
             raise self.error("It holds no JSON.")
         return values
 
-    @property
-    def json(self) -> Any:
-        """The only JSON value. Use `json_values` where a file may hold several."""
-        if len(self.json_values) > 1:
-            raise self.error("It holds several JSON documents. Give each a file of its own.")
-        return self.json_values[0]
+    def records(self, shape: type[_Shape]) -> list[_Shape]:
+        return [self.convert(value, shape) for value in self.json_values]
 
     def convert(self, value: object, shape: type[_Shape]) -> _Shape:
         """A part of the JSON as a typed record, such as a Struct, or an error that says why not."""
@@ -162,12 +163,12 @@ class Document:
         start = _XML_START.search(self.text)
         if not start:
             raise self.error("It holds no XML.")
-        root = self.parse_xml(self.text[start.start(1) :], start.start(1))
+        root = self._parse_xml(self.text[start.start(1) :], start.start(1))
         if self.text.count(f"</{root.tag}>") > len(list(root.iter(root.tag))):
             raise self.error("It holds several XML documents. Give each a file of its own.")
         return root
 
-    def parse_xml(self, text: str, offset: int = 0) -> "Element":
+    def _parse_xml(self, text: str, offset: int) -> "Element":
         from xml.etree.ElementTree import ParseError, XMLPullParser
         from xml.parsers.expat import ErrorString
 

@@ -85,6 +85,7 @@ def unread_lines(numbers: Iterable[int]) -> list[Doubt]:
 def guarded(result: Result) -> Result:
     """The result without its impossible values, and with a warning that names them."""
     measurements, faulty, failed = [], [], list(result.failed_tests)
+    failed += (doubt.subject for doubt in result.doubts if doubt.kind is DoubtKind.SKIPPED)
     for original in result.measurements:
         name = describe(original.test, original.parameters)
         sound = _without_impossible_values(original)

@@ -9,12 +9,14 @@ from collections.abc import Iterable
 from msgspec.structs import replace
 
 from patchcost.importers.document import Document
-from patchcost.importers.formats import stages
+from patchcost.importers.formats import grouping
 from patchcost.importers.formats.rows import figure
-from patchcost.importers.result import Result, unread_lines
+from patchcost.importers.result import Result
 from patchcost.model import units
 from patchcost.model.run import Measurement
 
+_NO_TEST = re.compile(r"\s*(?:\[?[Gg]eo ?mean|\S+:\s|[¹²³])")
+RESULT_LINE = re.compile(rf"^(?!{_NO_TEST.pattern})\s*\S+\s+\d.*(?:±|\(p=|\d[%x]$)")
 _OLD_HEADER = re.compile(r"\s*(?:name|benchmark)\s+old (\S+)\s+new \1\s+(?:delta|speedup)")
 _BOX = re.compile(r"\s*[│|].*[│|]\s*")
 _BOX_UNIT = re.compile(r"[│|]\s*(\S+/(?:op|s))\s")
@@ -34,39 +36,34 @@ def recognises(document: Document) -> bool:
 
 
 def read(document: Document) -> Iterable[Result]:
-    by_stage: dict[str, list[Measurement]] = {}
+    findings: list[tuple[str, Measurement]] = []
     names: list[str] = []
-    quantity, unread, skipped = "", [], set()
+    quantity, skipped = "", set()
     for line in document.lines:
+        figures = _FIGURE.findall(_NO_FIGURES.sub("", line.text))
         if header := _OLD_HEADER.match(line.text):
             names, quantity = ["old", "new"], header[1]
         elif _BOX.fullmatch(line.text):
             if unit := _BOX_UNIT.search(line.text):
                 quantity = unit[1]
             else:
-                names = stages.distinct(re.split(r"\s*[│|]\s*", line.text.strip())[1:-1])
-        elif quantity and (figures := _FIGURE.findall(_NO_FIGURES.sub("", line.text))):
+                names = grouping.distinct(re.split(r"\s*[│|]\s*", line.text.strip())[1:-1])
+        elif quantity and figures and not _NO_TEST.match(line.text):
             test = line.text.split()[0].removeprefix("Benchmark")
-            if (
-                test.strip("[").lower() in ("geomean", "geo")
-                or test.endswith(":")
-                or test[0] in "¹²³"
-            ):
-                continue
             if quantity not in (*_TIMES, *_SPEEDS):
                 skipped.add(quantity)
-            elif len(figures) != len(names):
-                unread.append(line.number)
-            else:
+                document.lines_read.add(line.number)
+            elif len(figures) == len(names):
                 for name, (number, suffix) in zip(names, figures, strict=True):
                     value = document.number(number, line, "point")
-                    by_stage.setdefault(name, []).append(_row(test, quantity, value, suffix))
-    for rows in by_stage.values():  # A speed says the same as its time, so it is only a detail.
-        timed = {row.test for row in rows if row.metric == "time"}
-        rows[:] = [replace(row, detail=row.metric != "time" and row.test in timed) for row in rows]
-    unused = f" (not used, as no times: {', '.join(sorted(skipped))})" * bool(skipped)
-    reading = f"benchstat's table, with the stages in its columns{unused}"
-    return stages.results(by_stage, reading, unread_lines(unread))
+                    findings.append((name, _row(test, quantity, value, suffix)))
+    # A speed says the same as its time, so it is only a detail.
+    timed = {row.test for _, row in findings if row.metric == "time"}
+    findings = [(n, replace(r, detail=r.metric != "time" and r.test in timed)) for n, r in findings]
+    unused = f" (not used, as no times: {', '.join(sorted(skipped))})" if skipped else ""
+    return grouping.as_stages(
+        findings, f"benchstat's table, with the stages in its columns{unused}"
+    )
 
 
 def _row(test: str, quantity: str, value: float, suffix: str) -> Measurement:

@@ -1,46 +1,38 @@
-"""Reads the last line of dd, as GNU, BusyBox and BSD write it.
+"""Reads the last line of dd, as GNU, BusyBox and BSD write it. The rate follows from that."""
 
-The rate follows from its figures.
-"""
-
+import math
 import re
 from collections.abc import Iterable
 
 from patchcost.importers.document import Document
-from patchcost.importers.formats import commands
-from patchcost.importers.formats.rows import figure
-from patchcost.importers.result import Result, unread_lines
+from patchcost.importers.formats import grouping, rows
+from patchcost.importers.result import Result
+from patchcost.importers.scanner import PRINTED, Part
 
+RESULT_LINE = re.compile(r"\bbytes\b.*\b(?:copied|transferred)\b")
 # Translations change the words, but not the order of the figures.
 _ENDING = re.compile(
-    r"^\s*(?P<bytes>\d{1,20}) \w+ (?:\([^()]{1,40}\) ?\w*(?: \w+)?, ?|copied, |transferred in )"
-    r"(?P<seconds>\d{1,9}(?:[.,]\d{1,12})?(?:e-\d\d)?) ?(?:s|secs?|seconds|秒)(?:,| \() ?\d"
+    r"^[ \t]*(\d{1,20}) \w+ (?:\([^()\n]{1,40}\) ?\w*(?: \w+)?, ?|copied, |transferred in )"
+    rf"({PRINTED}(?:e-\d\d)?) ?(?:s|secs?|seconds|秒)(?:,| \() ?\d.*\n?",
+    re.MULTILINE,
 )
-_LOOKS = re.compile(r"\bbytes\b.*\b(?:copied|transferred)\b")
 _RECORDS = re.compile(r"\d\+\d+ ")
 
 
 def recognises(document: Document) -> bool:
-    is_near = (
-        "copied" in document.text or "transferred in" in document.text or "+0 " in document.text
-    )
-    return is_near and any(_ENDING.match(line.text) for line in document.lines)
+    is_near = any(words in document.text for words in ("copied", "transferred in", "+0 "))
+    return is_near and bool(_ENDING.search(document.text))
 
 
 def read(document: Document) -> Iterable[Result]:
-    timings, unread = [], []
-    lines = document.lines
-    for line, following in zip(lines, [*lines[1:], None], strict=True):
-        if not (ending := _ENDING.match(line.text)):
-            unread += [line.number] * bool(_LOOKS.search(line.text))
-            continue
+    timings = []
+    for ending, part in Part.whole(document).sections(_ENDING):
+        seconds = part.printed(ending, 2)
         # status=progress prints the same line while dd runs, with whole seconds.
-        goes_on = following and (_ENDING.match(following.text) or _RECORDS.match(following.text))
-        if goes_on and ending["seconds"].isdecimal():
-            continue
-        seconds = float(ending["seconds"].replace(",", "."))
-        rate = int(ending["bytes"]) / seconds / 1e6 if seconds else 0.0
-        typed = commands.typed_before(document, line.number)
-        command = typed[typed.find("dd ") :] if "dd " in typed else ""
-        timings.append(commands.Timed(command, [figure("dd", "bandwidth", {}, rate, "MB/s")]))
-    return commands.results(document, timings, unread_lines(unread), may_be_stages=False)
+        goes_on = any(line.match(document.text, ending.end()) for line in (_ENDING, _RECORDS))
+        if not (goes_on and ending[2].isdecimal()):
+            rate = int(ending[1]) / seconds / 1e6 if seconds else 0.0
+            command = "".join(document.typed_before(part.line).partition("dd ")[1:])
+            timings.append((command, rows.figure("dd", "bandwidth", {}, rate, "MB/s")))
+    # Two commands of dd are alike even if one reads and the other writes, so they are no stages.
+    return grouping.of_commands(document, timings, least_likeness=math.inf)

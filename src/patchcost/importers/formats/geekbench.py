@@ -4,14 +4,16 @@ Each major version has its own scale, so it is a part of the test's name.
 """
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from msgspec import Struct, field
 
 from patchcost.importers.document import Document
-from patchcost.importers.formats import repeats
+from patchcost.importers.formats import grouping
 from patchcost.importers.formats.rows import OVERALL, score
 from patchcost.importers.result import Result, unsure
+from patchcost.importers.scanner import Part
 from patchcost.model.doubts import Doubt
 from patchcost.model.facts import CPU, KERNEL, OS, TOOL
 from patchcost.model.run import Measurement
@@ -62,15 +64,8 @@ def recognises(document: Document) -> bool:
 
 def read(document: Document) -> Iterable[Result]:
     if _JSON.search(document.text):
-        for value in document.json_values:
-            yield from _from_json(document, document.convert(value, _Export))
-        return
-    banners = list(_BANNER.finditer(document.text))
-    ends = [*(banner.start() for banner in banners[1:]), len(document.text)]
-    for banner, end in zip(banners, ends, strict=False):
-        yield from _from_text(document, banner[1], banner.start(), end)
-    if not banners:
-        yield from _from_text(document, "", 0, len(document.text))
+        return [run for export in document.records(_Export) for run in _from_json(document, export)]
+    return [run for part in Part.whole(document).runs(_BANNER) for run in _from_text(part)]
 
 
 def _row(version: str, cores: str, part: str, value: float) -> Measurement:
@@ -103,12 +98,13 @@ def _pair(version: str, part: str, single: float, multi: float | None) -> Iterat
         yield _row(version, "multi", part, multi)
 
 
-def _from_text(document: Document, version: str, start: int, end: int) -> list[Result]:
+def _from_text(run: Part) -> list[Result]:
+    version = run.word(_BANNER)
     rows: list[Measurement] = []
     facts: dict[str, str] = {}
     cores = heading = ""
     in_summary = False
-    for line in map(str.strip, document.text[start:end].split("\n")):
+    for line in map(str.strip, run.text.split("\n")):
         if line == _SUMMARY:
             in_summary, cores = True, ""
         elif line.lower() in _CORES:
@@ -133,30 +129,28 @@ def _from_text(document: Document, version: str, start: int, end: int) -> list[R
                 rows.append(_row(version, cores, match[1], float(match[2])))
         elif line:
             heading = line
-    return _runs(rows, version, facts, _doubts(document, rows, version, end))
+    return _runs(rows, version, facts, _doubts(run, rows, version))
 
 
-def _doubts(document: Document, rows: list[Measurement], version: str, end: int) -> list[Doubt]:
+def _doubts(run: Part, rows: list[Measurement], version: str) -> Iterator[Doubt]:
     scored_cores = {row.parameters.get("cores") for row in rows if not row.detail}
-    single, multi = (
-        sum(row.parameters.get("cores") == cores for row in rows) for cores in _CORES.values()
-    )
+    counts = Counter(row.parameters.get("cores") for row in rows)
     if not scored_cores:
-        raise document.error(
+        raise run.error(
             "Geekbench's Benchmark Summary is missing. The run is cut off, or was made with the "
-            "free edition, which shows scores only on its web page: put those in a table.",
-            document.line_at(end),
+            "free edition, which shows scores only on its web page: put those in a table."
         )
+    single, multi = counts["single"], counts["multi"]
     if multi and single and (single != multi or len(scored_cores) < 2):
-        raise document.error("Geekbench's output is cut off.", document.line_at(end))
-    doubts = [] if version else ["Geekbench's version is not stated, and each has its own scale."]
+        raise run.error("Geekbench's output is cut off.")
+    if not version:
+        yield unsure("Geekbench's version is not stated, and each has its own scale.")
     if single and not multi:
-        doubts.append("There is no multi-core score: it was not run, or the output is cut off.")
-    return [unsure(text) for text in doubts]
+        yield unsure("There is no multi-core score: it was not run, or the output is cut off.")
 
 
 def _runs(
-    rows: list[Measurement], version: str, facts: dict[str, str], doubts: list[Doubt]
+    rows: list[Measurement], version: str, facts: dict[str, str], doubts: Iterable[Doubt]
 ) -> list[Result]:
     rows.sort(key=lambda row: (row.parameters.get("cores") == "multi", row.detail))
-    return repeats.as_runs(rows, facts | {f"{TOOL}geekbench": version}, doubts)
+    return grouping.as_runs([*rows, *doubts], facts | {f"{TOOL}geekbench": version})

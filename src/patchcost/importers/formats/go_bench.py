@@ -4,16 +4,20 @@ import re
 from collections.abc import Iterable
 
 from patchcost.importers.document import Document
+from patchcost.importers.formats import grouping, rows
 from patchcost.importers.formats.rows import figure
-from patchcost.importers.result import Result, failure, remark, unread_lines
+from patchcost.importers.result import Result, failure, remark
+from patchcost.importers.scanner import Part
 from patchcost.model import facts
 from patchcost.model.words import listed
 
+RESULT_LINE = re.compile(" ns/op")
 _LINE = re.compile(r"\s*Benchmark(\S+)\s+\d+\s+(\d[\d.]{0,24}) ns/op")
 # After the time come -benchmem's figures, and any that the benchmark reports itself.
 _FURTHER = re.compile(r"\s(\d[\d.]{0,24}) (\S{1,60})")
 _DETAILS = {"B/op": "memory", "allocs/op": "allocations", "MB/s": "bandwidth"}
 _FAILED = re.compile(r"--- FAIL: Benchmark(\S+)")
+_OWN_UNITS = "Left out the figures in {}, since the output does not say which way is better."
 
 
 def recognises(document: Document) -> bool:
@@ -22,7 +26,7 @@ def recognises(document: Document) -> bool:
 
 def read(document: Document) -> Iterable[Result]:
     samples: dict[tuple[str, str, str], list[float]] = {}
-    package, cpu, unread = "", "", []
+    package = ""
     own_units: dict[str, None] = {}
     for line in document.lines:
         if match := _LINE.match(line.text):
@@ -32,39 +36,18 @@ def read(document: Document) -> Iterable[Result]:
                     samples.setdefault((package, match[1], unit), []).append(value)
                 else:
                     own_units[unit] = None
-        elif " ns/op" in line.text:
-            unread.append(line.number)
         elif line.text.startswith("pkg: "):
             package = line.text.removeprefix("pkg: ")
-        elif line.text.startswith("cpu: "):
-            cpu = line.text.removeprefix("cpu: ")
     # Only benchmarks of one name need their packages to tell them apart.
     is_clashing = len({key[1:] for key in samples}) < len(samples)
-    failed = _FAILED.findall(document.text)
-    doubts = [
-        *unread_lines(unread),
-        *(failure(f"The benchmark {name} failed.", name) for name in failed),
-    ]
-    if own_units:
-        doubts.append(
-            remark(
-                f"Left out the figures in {listed(own_units)}, since the output does not say "
-                "whether higher or lower is better."
-            )
+    findings: list[grouping.Finding] = []
+    for (package, name, unit), values in samples.items():
+        settings = rows.known(package=is_clashing and package)
+        metric = _DETAILS.get(unit, "time")
+        findings.append(
+            figure(name, metric, settings, tuple(values), unit, detail=metric != "time")
         )
-    yield Result(
-        measurements=tuple(
-            figure(
-                name,
-                _DETAILS.get(unit, "time"),
-                {"package": package} if is_clashing else {},
-                tuple(values),
-                unit,
-                detail=unit in _DETAILS,
-            )
-            for (package, name, unit), values in samples.items()
-        ),
-        environment={facts.CPU: cpu} if cpu else {},
-        doubts=tuple(doubts),
-        failed_tests=tuple(failed),
-    )
+    findings += (failure(f"{name} failed.", name) for name in _FAILED.findall(document.text))
+    if own_units:
+        findings.append(remark(_OWN_UNITS.format(listed(own_units))))
+    yield grouping.as_run(findings, {facts.CPU: Part.whole(document).word("^cpu: (.*)")})

@@ -4,19 +4,17 @@ import re
 from collections.abc import Iterator
 
 from patchcost.importers.document import Document
-from patchcost.importers.formats import jobs
-from patchcost.importers.formats.jobs import Part
+from patchcost.importers.formats.rows import facts, known, views
 from patchcost.importers.result import Result
+from patchcost.importers.scanner import Part, any_of
+from patchcost.importers.text.dates import ctime
 from patchcost.importers.text.numbers import NUMBER
 
 _BANNER = r"(?:Log file opened on.*\s+Host:.*\s+)?:-\) +(?:GROMACS|G  R  O  M  A  C  S)"
 _TIME = rf"^[ \t]*Time:[ \t]+{NUMBER}[ \t]+({NUMBER})[ \t]+{NUMBER}"
 _PERFORMANCE = r"^(.{0,80}\(ns/day\).*)\s+Performance:(.*)"
 _METRICS = {"ns/day": "speed", "h/ns": "pace"}
-
-
-def recognises(document: Document) -> bool:
-    return any(Part.whole(document).search(pattern) for pattern in (_BANNER, _PERFORMANCE))
+recognises = any_of(_BANNER, _PERFORMANCE)
 
 
 def read(document: Document) -> Iterator[Result]:
@@ -25,11 +23,11 @@ def read(document: Document) -> Iterator[Result]:
         columns = re.findall(r"\(([^()]+)\)", performance[1]) if performance else []
         # mdrun prints its timings even when it is cancelled.
         if run.search(r"Received the .{0,20}signal"):
-            yield run.failed("GROMACS", "was stopped by a signal")
+            yield run.failed("was stopped by a signal")
         elif not (time and performance) or (
             len(performance[2].split()) != len(columns) or run.is_cut(performance, 3)
         ):
-            yield run.failed("GROMACS", "stops before its timings")
+            yield run.failed("stops before its timings")
         else:
             units = [column.replace("hour/ns", "h/ns") for column in columns]
             figures = dict(zip(units, run.numbers(performance, 2), strict=True))
@@ -37,7 +35,7 @@ def read(document: Document) -> Iterator[Result]:
 
 
 def _result(run: Part, seconds: float, figures: dict[str, float]) -> Result:
-    parameters = jobs.known(
+    parameters = known(
         nodes=run.integer(r"Running on (\S+) nodes? with"),
         ranks=run.integer(r"Using (\S+) MPI (?:process|thread)"),
         threads=run.integer(r"Using (\S+) OpenMP threads"),
@@ -50,11 +48,11 @@ def _result(run: Part, seconds: float, figures: dict[str, float]) -> Result:
     if not run.search(r"Run time exceeded|Restarting from checkpoint|Reading checkpoint file"):
         values.insert(0, ("time", seconds, "s"))
     return Result(
-        measurements=jobs.application_rows("gromacs", parameters, values),
-        environment=jobs.facts(
+        measurements=views("gromacs", parameters, values),
+        environment=facts(
             "gromacs",
             run.word(r"GROMACS version: +(?:VERSION )?(\S+)"),
             host=run.word(r"^[ \t]*Host: (\S+)") or run.word(r"Hardware detected on host (\S+)"),
         ),
-        time=jobs.ctime(run.word(r"(?:Started mdrun on|Log file opened on)(.*)")),
+        time=ctime(run.word(r"(?:Started mdrun on|Log file opened on)(.*)")),
     )

@@ -4,10 +4,9 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 
 from patchcost.importers.document import Document
-from patchcost.importers.formats import jobs
-from patchcost.importers.formats.jobs import Part
-from patchcost.importers.formats.rows import figure
+from patchcost.importers.formats.rows import facts, figure, known, wall_time
 from patchcost.importers.result import Result
+from patchcost.importers.scanner import Part
 
 _BANNER = "This is the DARPA/DOE HPC Challenge Benchmark"
 _STREAM = {op: f"stream-{op.lower()}" for op in ("Copy", "Scale", "Add", "Triad")}
@@ -47,18 +46,18 @@ def read(document: Document) -> Iterator[Result]:
     for run in Part.whole(document).runs(_BANNER):
         summaries = run.split("Begin of Summary section")
         if not summaries:
-            yield run.failed("HPCC", "stops before its summary")
+            yield run.failed("stops before its summary")
         for summary in summaries:
             if not summary.search("End of Summary section"):
-                yield run.failed("HPCC", "stops before the end of its summary")
+                yield run.failed("stops before the end of its summary")
             elif summary.search(r"^\s?Success=0"):
-                yield run.failed("HPCC", "failed its own checks (Success=0)")
+                yield run.failed("failed its own checks (Success=0)")
             else:
                 yield _result(run, summary)
 
 
 def _result(run: Part, summary: Part) -> Result:
-    parameters = jobs.known(
+    parameters = known(
         ranks=summary.integer(r"CommWorldProcs=(\S+)"), n=summary.integer(r"\bHPL_N=(\S+)")
     )
     clock = [
@@ -66,7 +65,7 @@ def _result(run: Part, summary: Part) -> Result:
         for match in run.matches(r"Current time \((\d{1,10})\)")
     ]
     is_complete = clock and run.search(_BANNER) and summary.search("Current time")
-    measurements = jobs.wall_time("hpcc", parameters, clock[0], clock[-1]) if is_complete else []
+    measurements = wall_time("hpcc", parameters, clock[0], clock[-1]) if is_complete else []
     for key, (test, metric, unit) in (_MAIN | _DETAILS).items():
         match = summary.search(rf"\b{key}=(\S+)")
         # A part that did not run, such as the ping-pong on one rank, has -1.
@@ -76,7 +75,7 @@ def _result(run: Part, summary: Part) -> Result:
             )
     return Result(
         measurements=tuple(measurements),
-        environment=jobs.facts(
+        environment=facts(
             "hpcc", run.word(rf"{_BANNER} version (\S+)"), host=run.word(r"Hostname: '(.*)'")
         ),
         time=clock[0] if clock else None,

@@ -12,26 +12,27 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 from patchcost.importers.document import Document
-from patchcost.importers.formats import repeats
+from patchcost.importers.formats import grouping, rows
+from patchcost.importers.formats.grouping import Finding
 from patchcost.importers.result import Result, failure, left_out, remark, unsure
+from patchcost.importers.scanner import Part, all_of
 from patchcost.importers.text import delimited
-from patchcost.model import facts, secrets, units
+from patchcost.model import units
 from patchcost.model.comparison import COMMAND
-from patchcost.model.doubts import Doubt
 from patchcost.model.run import Measurement, Moments, Parameters
 
+RESULT_LINE = re.compile(r"^\| *`.*` *\|")
 _TIME = r"(\d[\d.,]{0,20}) ([µμun]s|ms|s)\b"
-_BENCHMARK = re.compile(r"^[ \t]*Benchmark #?(\d{1,6}): (.+)", re.MULTILINE)
 _MEAN = re.compile(rf"Time \((?:mean|abs) [^)]{{1,9}}\): +{_TIME}(?: \S{{1,3}} +{_TIME})?")
-_RUNS = re.compile(r"Range \(min.{1,80} (\d{1,9}) runs")
-_CSV = re.compile(
-    r'^[ "]{0,9}command[ "]*([,;\t])[ "]*mean[ "]*\1[ "]*stddev', re.MULTILINE | re.IGNORECASE
-)
-_MARKDOWN = re.compile(r"^\| *Command *\| *Mean \[(µs|ms|s)] *\|", re.MULTILINE | re.IGNORECASE)
-_MARKDOWN_ROW = re.compile(r"\| *`(.+)` *\| *([\d.,]{1,20})(?: ± [\d.,]{1,20})? *\|.*\|")
+# A report opens with its command, or with its time if the paste leaves the command out.
+_FIELDS = rf"^[ \t]*Benchmark #?\d{{1,6}}: (?P<command>.+)|(?P<time>{_MEAN.pattern})"
+_CSV = re.compile(r'(?mi)^[ "]{0,9}command[ "]*([,;\t])[ "]*mean[ "]*\1[ "]*stddev')
+_MARKDOWN = re.compile(r"(?mi)^\| *Command *\| *Mean \[(µs|ms|s)] *\|")
+_MARKDOWN_ROW = r"^\| *`(.+)` *\| *([\d.,]{1,20})(?: ± [\d.,]{1,20})? *\|.*\|$"
 _ONLY_MEANS = remark(
-    "This export lacks the number of runs, so there is no interval. Use --export-json."
+    "This export lacks the number of runs, so it gives no interval. Use --export-json."
 )
+_is_json = all_of('"results":', '"command":', '"mean":')
 
 
 class _Timed(Struct):
@@ -46,160 +47,73 @@ class _Export(Struct):
     results: list[_Timed]
 
 
-class _Entry(Struct, kw_only=True):
-    command: str
-    parameters: Parameters = field(default_factory=dict)
-    unit: str = "s"
-    samples: tuple[float, ...] = ()
-    moments: Moments | None = None
-    doubt: Doubt | None = None
-    # If some of its runs failed, this says so.
-    fault: str = ""
-
-
 def recognises(document: Document) -> bool:
     text = document.text
-    return (
-        _is_json(document)
-        or ("Time (" in text and bool(_MEAN.search(text)))
-        or bool(_CSV.search(text, 0, 4096) or _MARKDOWN.search(text, 0, 4096))
-    )
-
-
-def _is_json(document: Document) -> bool:
-    return all(f'"{key}":' in document.text for key in ("results", "command", "mean"))
+    is_table = _CSV.search(text, 0, 4096) or _MARKDOWN.search(text, 0, 4096)
+    return _is_json(document) or bool(_MEAN.search(text) or is_table)
 
 
 def read(document: Document) -> Iterable[Result]:
-    if _is_json(document):
-        entries = list(_from_json(document))
-    elif _MEAN.search(document.text):
-        entries = list(_from_text(document))
-    else:
-        entries = list(_from_table(document))
-    entries = [replace(entry, command=secrets.masked(entry.command)) for entry in entries]
-    by_command: dict[str, list[_Entry]] = {}
-    for entry in entries:
-        by_command.setdefault(entry.command, []).append(entry)
-    if not document.hints.alone or len(by_command) < 2:
-        return _results(entries)
-    # A file that is compared by itself has a stage for each command.
-    return [
-        replace(
-            result,
-            stage=command,
-            environment={},
-            reading="hyperfine, with a stage for each command",
-        )
-        for command, own in by_command.items()
-        for result in _results(own)
-    ]
+    is_text = _MEAN.search(document.text)
+    reader = _from_json if _is_json(document) else _from_text if is_text else _from_table
+    findings = list(reader(document))
+    # A command's text shows its parameters, unless --command-name hides them.
+    variants = {(name, row.key) for name, row in findings if isinstance(row, Measurement)}
+    counts = Counter(name for name, _ in variants)
+    for at, (name, row) in enumerate(findings):
+        if isinstance(row, Measurement) and counts[name] == 1:
+            findings[at] = name, replace(row, parameters={})
+    return grouping.of_commands(document, findings, least_likeness=0)
 
 
-def _results(entries: list[_Entry]) -> list[Result]:
-    commands = {entry.command for entry in entries}
-    variants = {(entry.command, str(entry.parameters)) for entry in entries}
-    settings = Counter(command for command, _ in variants)
-    rows = [
-        Measurement(
-            test=COMMAND if len(commands) == 1 else entry.command,
-            metric="time",
-            # A command's text shows its parameters, unless --command-name hides them.
-            parameters=entry.parameters if settings[entry.command] > 1 else {},
-            unit=entry.unit,
-            better="lower",
-            samples=entry.samples,
-            moments=entry.moments,
-            kind="application",
-        )
-        for entry in entries
-        if entry.samples or entry.moments
-    ]
-    faults = [
-        failure(entry.fault, COMMAND if len(commands) == 1 else entry.command)
-        for entry in entries
-        if entry.fault
-    ]
-    doubts = [*faults, *(entry.doubt for entry in entries if entry.doubt)]
-    environment = {facts.COMMAND: commands.pop()} if len(commands) == 1 else {}
-    return repeats.as_runs(rows, environment, doubts, [fault.subject for fault in faults])
+def _row(value: rows.Value, unit: str = "s", parameters: Parameters | None = None) -> Measurement:
+    return rows.figure(COMMAND, "time", parameters or {}, value, unit, kind="application")
 
 
-def _from_json(document: Document) -> Iterator[_Entry]:
-    for value in document.json_values:
-        for timed in document.convert(value, _Export).results:
-            times = timed.times or [timed.mean]
-            failed = {run for run, code in enumerate(timed.exit_codes) if code != 0}
-            fault = f"Left out {len(failed)} of {len(times)} runs of {timed.command}, which failed."
-            yield _Entry(
-                command=timed.command,
-                parameters=dict(timed.parameters),
-                samples=tuple(time for run, time in enumerate(times) if run not in failed),
-                fault=fault if failed else "",
-            )
+def _from_json(document: Document) -> Iterator[tuple[str, Finding]]:
+    for timed in (t for export in document.records(_Export) for t in export.results):
+        times = timed.times or [timed.mean]
+        failed = {run for run, code in enumerate(timed.exit_codes) if code != 0}
+        if samples := tuple(time for run, time in enumerate(times) if run not in failed):
+            yield timed.command, _row(samples, "s", dict(timed.parameters))
+        if failed:
+            text = f"Left out {len(failed)} of {len(times)} runs of {timed.command}, which failed."
+            yield timed.command, failure(text, COMMAND)
 
 
-def _openings(text: str) -> Iterator[re.Match[str]]:
-    """A report opens with its command, or with its time if the paste leaves the command out."""
-    matches = sorted([*_BENCHMARK.finditer(text), *_MEAN.finditer(text)], key=re.Match.start)
-    for previous, match in zip([None, *matches], matches, strict=False):
-        if match.re is _BENCHMARK or not previous or previous.re is _MEAN:
-            yield match
-
-
-def _from_text(document: Document) -> Iterator[_Entry]:
-    heads = list(_openings(document.text))
-    for head, following in zip(heads, [*heads[1:], None], strict=False):
-        body = document.text[head.start() : following.start() if following else None]
-        line = document.line_at(head.start())
-        entry = _Entry(command=head[2] if head.re is _BENCHMARK else COMMAND)
-        time, runs = _MEAN.search(body), _RUNS.search(body)
-        if "non-zero exit code" in body:
-            entry.fault = f"Left out {entry.command}, which failed."
-        elif not time or ("(mean" in time[0] and "Range (" not in body):
-            entry.doubt = left_out(f"The report of {entry.command} in line {line} is cut off.")
+def _from_text(document: Document) -> Iterator[tuple[str, Finding]]:
+    for part, fields in Part.whole(document).reports(_FIELDS, opening="command"):
+        command, time = fields.get("command", COMMAND), part.search(_MEAN)
+        if part.search("non-zero exit code"):
+            yield command, failure(f"Left out {command}, which failed.", COMMAND)
+        elif not time or ("(mean" in time[0] and not part.search(r"Range \(")):
+            yield command, left_out(f"The report of {command} in line {part.line} is cut off.")
         else:
-            mean, entry.unit = document.number(time[1], line), _unit(time[2])
-            if time[3] and runs:
-                scale = units.factor(_unit(time[4]), entry.unit) or 1
-                entry.moments = Moments(mean, document.number(time[3], line) * scale, int(runs[1]))
+            mean, unit = document.number(time[1], part.line), units.symbol(time[2])
+            if time[3] and (runs := part.integer(r"Range \(min.{1,80} (\d{1,9}) runs")):
+                deviation = document.number(time[3], part.line) * (units.factor(time[4], unit) or 1)
+                yield command, _row(Moments(mean, deviation, runs), unit)
             else:
-                entry.samples = (mean,)
-                entry.doubt = _ONLY_MEANS if time[3] else None
-            if "can not calibrate the shell" in " ".join(body.split()):
-                entry.doubt = unsure(
-                    f"{entry.command} is too short to time through a shell. Use -N."
-                )
-        yield entry
+                yield command, _row(mean, unit)
+                yield from [(command, _ONLY_MEANS)] if time[3] else ()
+            if part.search(r"can\s+not\s+calibrate\s+the\s+shell"):
+                yield command, unsure(f"{command} is too short to time through a shell. Use -N.")
 
 
-def _unit(text: str) -> str:
-    return re.sub("[μu]", "µ", text)
-
-
-def _from_table(document: Document) -> Iterator[_Entry]:
-    if header := _CSV.search(document.text):
-        first = document.line_at(header.start())
-        rows = [row for row in delimited.rows(document, header[1]) if row[0].number >= first]
-        if len(rows) > 2 and rows[-1][1][0].lower() == "total":  # A spreadsheet added this row.
-            rows.pop()
-        for line, cells in rows[1:]:
-            delimited.check_width(document, cells, max(2, len(rows[0][1])), line)
-            if cells != rows[0][1]:
-                (mean,) = delimited.values(document, cells[1:2], line)
-                parameters: Parameters = {
-                    head.removeprefix("parameter_"): cell
-                    for head, cell in zip(rows[0][1], cells, strict=False)
-                    if head.startswith("parameter_")
-                }
-                yield _Entry(
-                    command=cells[0], parameters=parameters, samples=(mean,), doubt=_ONLY_MEANS
-                )
-        return
-    unit = ""
-    for line in document.lines:
-        if header := _MARKDOWN.match(line.text):
-            unit = header[1].lower()
-        elif unit and (row := _MARKDOWN_ROW.fullmatch(line.text)):
-            command, mean = row[1].replace("\\|", "|"), document.number(row[2], line)
-            yield _Entry(command=command, unit=unit, samples=(mean,), doubt=_ONLY_MEANS)
+def _from_table(document: Document) -> Iterator[tuple[str, Finding]]:
+    timings = []
+    for header, table in Part.whole(document).sections(_MARKDOWN):
+        for row in table.matches(_MARKDOWN_ROW):
+            timings.append(
+                (row[1].replace("\\|", "|"), _row(table.number(row, 2), header[1].lower()))
+            )
+    for line, record in delimited.records(document, _CSV):
+        settings: Parameters = {
+            head.removeprefix("parameter_"): cell
+            for head, cell in record.items()
+            if head.startswith("parameter_")
+        }
+        [mean] = delimited.values(document, [record["mean"]], line)
+        timings.append((record["command"], _row(mean, "s", settings)))
+    yield from timings
+    yield from ((command, _ONLY_MEANS) for command, _ in timings[:1])

@@ -3,14 +3,16 @@
 import math
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from patchcost.importers.document import Document
-from patchcost.importers.formats import jobs
-from patchcost.importers.formats.jobs import Part
-from patchcost.importers.formats.rows import figure
+from patchcost.importers.formats import grouping
+from patchcost.importers.formats.grouping import Finding
+from patchcost.importers.formats.rows import facts, figure, known
 from patchcost.importers.result import Result, left_out, unsure
-from patchcost.model.doubts import Doubt
+from patchcost.importers.scanner import Part
+from patchcost.importers.text.dates import ctime
 from patchcost.model.run import Measurement, Parameters
 
 _BANNER = r"Intel ?\(R\) MPI Benchmarks?(?: Suite)? V?(.{1,40}?),"
@@ -20,73 +22,55 @@ _TIMES = ("t_avg[usec]", "t[usec]", "t_ovrl[usec]")
 _BANDWIDTH = "Mbytes/sec"
 
 
-class _Table(NamedTuple):
-    test: str
-    parameters: Parameters
-    rows: list[dict[str, float]]
-    doubts: list[Doubt]
-
-
 def recognises(document: Document) -> bool:
     return "#repetitions" in document.text and bool(re.search(_TABLE, document.text))
 
 
 def read(document: Document) -> Iterator[Result]:
     for run in Part.whole(document).runs(_BANNER):
-        tables = [_table(part) for part in run.split(_TABLE)]
-        doubts = [doubt for table in tables for doubt in table.doubts]
-        finished = bool(run.search("entering MPI_Finalize"))
-        if tables and not finished:
-            doubts.append(
-                unsure(
-                    f"The IMB run from line {document.line_at(run.start)} has no closing line. It "
-                    f"may have been stopped, so {tables[-1].test} may lack sizes."
-                )
-            )
-        rows: list[Measurement] = []
-        for table in tables:
-            rows += _measurements(table, whole=finished or table is not tables[-1])
-        yield Result(
-            measurements=tuple(rows),
-            environment=jobs.facts(
-                "imb",
-                run.word(_BANNER),
-                kernel=run.word(r"# Release *:(.*)"),
-                kernel_build=run.word(r"# Version *:(.*)"),
-            ),
-            time=jobs.ctime(run.word(r"# Date *:(.*)")),
-            doubts=tuple(doubts),
-        )
+        tables, is_finished = run.split(_TABLE), bool(run.search("entering MPI_Finalize"))
+        findings = [
+            row for part in tables for row in _table(part, is_finished or part != tables[-1])
+        ]
+        kernel, build = (run.word(rf"# {name} *:(.*)") for name in ("Release", "Version"))
+        environment = facts("imb", run.word(_BANNER), kernel=kernel, kernel_build=build)
+        yield replace(grouping.as_run(findings, environment), time=ctime(run.word("# Date *:(.*)")))
 
 
-def _table(part: Part) -> _Table:
+def _table(part: Part, whole: bool) -> Iterator[Finding]:
     test = "imb-" + part.word(_TABLE).lower().replace("_", "-")
-    parameters = jobs.known(
+    common = known(
         ranks=part.integer(r"#processes = (\S+)") or part.integer(r"groups? of +(\S+) process"),
         groups=part.integer(r"\( *(\S+) groups of"),
         mode=part.word(r"MODE: *(\S+)").lower(),
     )
-    table = _Table(test, parameters, [], [])
-    if header := part.search(_HEADER):
+    rows = []
+    for header, body in part.sections(_HEADER)[:1]:
         columns = header[0].split()
-        for row in part._replace(start=header.end()).matches(r"^[ \t]*(\d[\d,]*[ \t].*)"):
+        for row, rest in body._replace(end=part.end).sections(r"^[ \t]*(\d[\d,]*[ \t].*)"):
             words = row[1].split()
-            whole = len(words) == len(columns) and not part.is_cut(row, 2)
-            if whole and not re.search("[a-df-z]{4}", row[1]):
-                table.rows.append(dict(zip(columns, part.numbers(row), strict=True)))
+            if (
+                len(words) != len(columns)
+                or part.is_cut(row, 2)
+                or re.search("[a-df-z]{4}", row[1])
+            ):
+                yield left_out(f"Left out line {rest.line} of {test}: {' '.join(words)[:60]}")
             else:
-                line = part.document.line_at(row.start(1))
-                table.doubts.append(
-                    left_out(f"Left out line {line} of {test}: {' '.join(words)[:60]}")
-                )
-    return table
+                rows.append(dict(zip(columns, part.numbers(row), strict=True)))
+    if not whole:
+        yield unsure(
+            f"IMB's closing line is missing, so {test} may have been stopped and lack sizes."
+        )
+    yield from _measurements(test, common, rows, whole)
 
 
-def _measurements(table: _Table, whole: bool) -> Iterator[Measurement]:
-    test, unit = table.test, _bandwidth_unit(table.rows)
+def _measurements(
+    test: str, common: Parameters, rows: list[dict[str, float]], whole: bool
+) -> Iterator[Measurement]:
+    unit = _bandwidth_unit(rows)
     latencies, bandwidths, rows_by_size = [], [], []
-    for row in table.rows:
-        parameters = dict(table.parameters)
+    for row in rows:
+        parameters = dict(common)
         for column, name in (("Group", "group"), ("#bytes", "bytes")):
             if math.isfinite(row.get(column, math.nan)):
                 parameters[name] = int(row[column])
@@ -103,9 +87,9 @@ def _measurements(table: _Table, whole: bool) -> Iterator[Measurement]:
             rows_by_size.append(figure(test, "bandwidth", parameters, rate, unit, detail=timed))
             bandwidths.append(rate)
     if whole and len(latencies) > 1:
-        yield figure(test, "min-latency", table.parameters, min(latencies), "us")
+        yield figure(test, "min-latency", common, min(latencies), "us")
     if whole and len(bandwidths) > 1:
-        yield figure(test, "max-bandwidth", table.parameters, max(bandwidths), unit)
+        yield figure(test, "max-bandwidth", common, max(bandwidths), unit)
     yield from rows_by_size
 
 

@@ -5,13 +5,15 @@ import math
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import NamedTuple
+
+from msgspec import Struct, field
 
 from patchcost.importers.document import Document
-from patchcost.importers.formats import jobs
-from patchcost.importers.formats.jobs import Part
-from patchcost.importers.formats.rows import figure
+from patchcost.importers.formats.rows import facts, figure, file_system, known, summary, wall_time
 from patchcost.importers.result import Result, remark, unsure
+from patchcost.importers.scanner import Part, any_of
+from patchcost.importers.text.dates import ctime
 from patchcost.importers.text.numbers import NUMBER
 from patchcost.model.doubts import Doubt
 from patchcost.model.facts import HOST, KERNEL
@@ -22,7 +24,9 @@ _JSON = r'"(?:bwMeanMIB|bwMiB|transferSize)" ?:'
 _OPTIONS = r"^[ \t]*(?:Options|Summary): *$"
 _SUMMARY = r"Operation\s+Max ?\(MiB\)"
 _ITERATIONS = r"^[ \t]*(access[ \t]+bw\(MiB/s\).*)"
+_UNFINISHED = "IOR finished {} of {} {} iterations, so the value comes from those alone."
 _SIZES = {"bytes": 1, "KiB": 2**10, "MiB": 2**20, "GiB": 2**30, "TiB": 2**40}
+recognises = any_of(_BANNER, _SUMMARY, _ITERATIONS, _JSON)
 
 
 class _Phase(NamedTuple):
@@ -32,9 +36,19 @@ class _Phase(NamedTuple):
     operations: float | None = None
 
 
-def recognises(document: Document) -> bool:
-    whole = Part.whole(document)
-    return any(whole.search(pattern) for pattern in (_BANNER, _SUMMARY, _ITERATIONS, _JSON))
+class _Summary(Struct, rename="camel"):
+    operation: str
+    transfer_size: int
+    block_size: int
+    repetitions: int
+    best: float = field(name="bwMaxMIB")
+    mean: float = field(name="bwMeanMIB")
+    deviation: float = field(name="bwStdMIB")
+    operations: float = field(name="OPsMean", default=0)
+    position: int = field(name="TestID", default=0)
+    api: str = field(name="API", default="")
+    num_tasks: int = 0
+    file_per_proc: object = False
 
 
 def read(document: Document) -> Iterator[Result]:
@@ -64,7 +78,7 @@ def _parameters(run: Part, test: Part, *, transfer: int | None, block: int | Non
     # The study's own wrapper names the file system's type, once, ahead of all runs.
     stated_type = before._replace(start=0).last(r"File System To Test: (\S+)")
     segments = count("segments") or test.integer(r"\((\d+) segments\)")
-    return jobs.known(
+    return known(
         nodes=count("nodes") or (ranks and per_node and math.ceil(ranks / per_node)),
         ranks=ranks,
         api=re.split(r"[- ]", option("api"))[0].upper(),
@@ -75,7 +89,7 @@ def _parameters(run: Part, test: Part, *, transfer: int | None, block: int | Non
         segments=segments != 1 and segments,
         file_system=stated_type[1]
         if stated_type
-        else jobs.file_system(path[1] if path else option("test filename")),
+        else file_system(path[1] if path else option("test filename")),
     )
 
 
@@ -83,8 +97,8 @@ def _summarised(
     name: str, phase: _Phase, count: int, parameters: Parameters
 ) -> Iterator[Measurement]:
     test = f"ior-{name}"
-    spread = jobs.repeats(phase.mean, phase.deviation, count, divided_by_count=True)
-    yield figure(test, "bandwidth", parameters, phase.mean, "MiB/s", **spread)
+    value = summary(phase.mean, phase.deviation, count, divided_by_count=True)
+    yield figure(test, "bandwidth", parameters, value, "MiB/s")
     if count > 1:
         yield figure(test, "max-bandwidth", parameters, phase.best, "MiB/s", detail=True)
     if phase.operations:
@@ -93,19 +107,19 @@ def _summarised(
 
 def _result(run: Part, rows: list[Measurement], tests: int, doubts: list[Doubt]) -> Result:
     if not rows:
-        return run.failed("IOR", "stops before its first result")
-    began = jobs.ctime(run.word(r'(?:Began|Run began)"? *:(.*)'))
-    ended = jobs.ctime(run.word(r'(?:Finished|Run finished)"? *:(.*)'))
+        return run.failed("stops before its first result")
+    began = ctime(run.word(r'(?:Began|Run began)"? *:(.*)'))
+    ended = ctime(run.word(r'(?:Finished|Run finished)"? *:(.*)'))
     # With a deadline, the wall time is the deadline's and not the file system's.
     has_deadline = run.search(r'(?:stonewallingTime"? *:|Using stonewalling =) *[1-9]')
     # A phase that failed ends early, so the run's time is not that of the work.
     if tests == 1 and not has_deadline and all(0 < row.value < math.inf for row in rows):
         phases = "+".join(dict.fromkeys(row.test.removeprefix("ior-") for row in rows))
-        rows[:0] = jobs.wall_time("ior", rows[0].parameters | {"phases": phases}, began, ended)
+        rows[:0] = wall_time("ior", rows[0].parameters | {"phases": phases}, began, ended)
     machine = run.word(r'Machine"? *: *"?([^"\n]*)').split()
     return Result(
         measurements=tuple(rows),
-        environment=jobs.facts(
+        environment=facts(
             "ior",
             run.word(_BANNER) or run.word(r'"Version": ?"([^"]*)'),
             **dict(zip((HOST, KERNEL), machine[1:], strict=False)),
@@ -126,18 +140,13 @@ def _from_text(run: Part) -> Result:
         planned = test.integer(r"repetitions *[:=] *(\S+)") or 1
         summaries = _summaries(run, test, position)
         for name in ("write", "read"):
-            rows, summary = _iterations(test, name), summaries.get(name)
-            if summary and math.isfinite(summary.mean) and not 0 < len(rows) < planned:
-                measurements += _summarised(name, summary, planned, parameters)
+            rows, phase = _iterations(test, name), summaries.get(name)
+            if phase and math.isfinite(phase.mean) and not 0 < len(rows) < planned:
+                measurements += _summarised(name, phase, planned, parameters)
             elif rows:
                 measurements += _from_iterations(name, rows, parameters)
-                if summary or len(rows) < planned:
-                    doubts.append(
-                        unsure(
-                            f"IOR finished {len(rows)} of {planned} {name} iterations, so the "
-                            "value comes from those and not from its summary."
-                        )
-                    )
+                if phase or len(rows) < planned:
+                    doubts.append(unsure(_UNFINISHED.format(len(rows), planned, name)))
     return _result(run, measurements, len(tests), doubts)
 
 
@@ -195,29 +204,17 @@ def _from_json(run: Part) -> Result:
         with suppress(ValueError, RecursionError):
             rows = json.JSONDecoder().raw_decode(run.text, start.end() - 1 - run.start)[0]
     if not rows:
-        return run.failed("IOR", "has no summary that is valid JSON")
+        return run.failed("has no summary that is valid JSON")
     tests = run.split(r'"Options": ?\{')
     measurements: list[Measurement] = []
-    for row in document.convert(rows, list[dict[str, Any]]):
-        position = document.convert(row.get("TestID", 0), int)
-        test = tests[position] if 0 <= position < len(tests) else run
-        transfer, block, count = (
-            document.convert(row.get(key), int)
-            for key in ("transferSize", "blockSize", "repetitions")
-        )
-        best, mean, deviation = (
-            document.convert(row.get(f"bw{key}MIB"), float) for key in ("Max", "Mean", "Std")
-        )
-        phase = _Phase(best, mean, deviation, document.convert(row.get("OPsMean", 0), float))
-        parameters = _parameters(run, test, transfer=transfer, block=block)
+    for row in document.convert(rows, list[_Summary]):
+        test = tests[row.position] if 0 <= row.position < len(tests) else run
+        parameters = _parameters(run, test, transfer=row.transfer_size, block=row.block_size)
         if not tests:
-            parameters |= jobs.known(
-                ranks=document.convert(row.get("numTasks", 0), int),
-                api=str(row.get("API", "")).upper(),
-                layout="per-rank" if row.get("filePerProc") else "shared",
-            )
-        operation = document.convert(row.get("operation"), str)
-        measurements += _summarised(operation, phase, count, parameters)
+            layout = "per-rank" if row.file_per_proc else "shared"
+            parameters |= known(ranks=row.num_tasks, api=row.api.upper(), layout=layout)
+        phase = _Phase(row.best, row.mean, row.deviation, row.operations)
+        measurements += _summarised(row.operation, phase, row.repetitions, parameters)
     doubts = [remark("The file holds text besides IOR's JSON, so only its summary was read.")]
     with suppress(ValueError, RecursionError):
         json.loads("[" + re.sub(r"^\}\s*\{$", "},{", document.text, flags=re.MULTILINE) + "]")

@@ -9,7 +9,7 @@ from typing import Any
 from msgspec import Struct, field
 
 from patchcost.importers.document import Document
-from patchcost.importers.formats import repeats
+from patchcost.importers.formats import grouping
 from patchcost.importers.formats.rows import OVERALL, score
 from patchcost.importers.result import Result
 from patchcost.model.run import Measurement
@@ -44,9 +44,9 @@ def recognises(document: Document) -> bool:
 
 def read(document: Document) -> Iterable[Result]:
     if _START.search(document.text):
-        return repeats.as_runs(_from_text(document))
+        return grouping.as_runs(_from_text(document))
     reports = document.json_values
-    return repeats.as_runs(row for report in reports for row in _from_json(document, report))
+    return grouping.as_runs(row for report in reports for row in _from_json(document, report))
 
 
 def _rows(version: str, total: float, parts: dict[str, float], count: int) -> Iterator[Measurement]:

@@ -1,11 +1,14 @@
 """Reads the loop time of each `run` in a LAMMPS log. The loops are different work, not repeats."""
 
+import re
 from collections.abc import Iterator
+from itertools import chain
 
 from patchcost.importers.document import Document
-from patchcost.importers.formats import jobs
-from patchcost.importers.formats.jobs import Part
+from patchcost.importers.formats import grouping
+from patchcost.importers.formats.rows import facts, known, views
 from patchcost.importers.result import Result
+from patchcost.importers.scanner import Part, any_of
 from patchcost.importers.text.numbers import NUMBER
 from patchcost.model.run import Measurement
 
@@ -17,37 +20,28 @@ _SECTIONS = {
     "Neigh": "neighbour",
     "Comm": "communication",
 }
-
-
-def recognises(document: Document) -> bool:
-    return any(Part.whole(document).search(pattern) for pattern in (_BANNER, _LOOP))
+recognises = any_of(_BANNER, _LOOP)
 
 
 def read(document: Document) -> Iterator[Result]:
     for run in Part.whole(document).runs(_BANNER):
-        loops = [loop for loop in run.split(_LOOP) if loop.integer(r" for (\S+) steps")]
+        loops = [(totals, loop) for totals, loop in run.sections(_LOOP) if totals[3] != "0"]
         # Releases that print a performance line also close the log with a wall time.
         unfinished = run.search("^[ \t]*Performance:") and not run.search("Total wall time")
         if run.search(r"^[ \t]*ERROR(?: on proc \d+)?:"):
-            yield run.failed("LAMMPS", "ended with an error")
+            yield run.failed("ended with an error")
         elif run.search("Wall time limit reached"):
-            yield run.failed("LAMMPS", "reached its time limit")
+            yield run.failed("reached its time limit")
         elif not loops or (unfinished and run.search(_BANNER)):
-            yield run.failed("LAMMPS", "is unfinished or times no steps")
+            yield run.failed("is unfinished or times no steps")
         else:
-            rows: list[Measurement] = []
-            for position, loop in enumerate(loops, 1):
-                rows += _loop(loop, position if len(loops) > 1 else None)
-            yield Result(
-                measurements=tuple(rows), environment=jobs.facts("lammps", run.word(_BANNER))
-            )
+            rows = (_loop(*loop, at if loops[1:] else None) for at, loop in enumerate(loops, 1))
+            yield grouping.as_run(chain(*rows), facts("lammps", run.word(_BANNER)))
 
 
-def _loop(loop: Part, position: int | None) -> tuple[Measurement, ...]:
-    totals = loop.search(_LOOP)
-    assert totals
+def _loop(totals: re.Match[str], loop: Part, position: int | None) -> tuple[Measurement, ...]:
     threads = loop.integer(r"MPI tasks x (\d+) OpenMP") or 1
-    parameters = jobs.known(
+    parameters = known(
         ranks=loop.integer(r"CPU use with (\S+) MPI") or loop.integer(r" on (\S+) procs"),
         threads=threads > 1 and threads,
         atoms=loop.integer(r" with (\S+) atoms"),
@@ -67,4 +61,4 @@ def _loop(loop: Part, position: int | None) -> tuple[Measurement, ...]:
     for metric, unit, pattern in details:
         if (match := loop.search(pattern)) and (value := loop.number(match)):
             figures.append((metric, value, unit))
-    return jobs.application_rows("lammps", parameters, figures)
+    return views("lammps", parameters, figures)

@@ -4,11 +4,13 @@ import re
 from collections.abc import Iterable
 
 from patchcost.importers.document import Document
-from patchcost.importers.formats import stages
-from patchcost.importers.result import Result, unread_lines
+from patchcost.importers.formats import grouping, rows
+from patchcost.importers.result import Result
+from patchcost.importers.scanner import all_of
 from patchcost.importers.text.decoding import Line
 from patchcost.model.run import Better, Measurement
 
+RESULT_LINE = re.compile(r"^\s*\d.*\s[-+][\d.]+%\s+\d")
 _NUMBER = r"-?\d[\d.]{0,20}(?:e[-+]\d{1,3})?"
 # Mail programs turn the sign before a deviation into all sorts of things.
 _VALUE = rf"({_NUMBER})(?:\s*[^\s\d.+-]{{1,6}}\s*\d+%)?"
@@ -27,41 +29,28 @@ _HIGHER = re.compile(
 _LOWER = re.compile(r"(?i)latency|_[nmu]s(?:ec)?$")
 
 
-def recognises(document: Document) -> bool:
-    return "%stddev" in document.text and "%change" in document.text
+recognises = all_of("%stddev", "%change")
 
 
 def read(document: Document) -> Iterable[Result]:
-    by_stage: dict[str, list[Measurement]] = {}
-    names, tables, unread = ["parent", "commit"], 0, []
-    several = (
-        document.text.count("%change") > 1
-        and sum(bool(_RULE.fullmatch(line.text)) for line in document.lines) > 1
-    )
+    findings: list[tuple[str, Measurement]] = []
+    names, tables = ["parent", "commit"], 0
+    rules = sum(bool(_RULE.fullmatch(line.text)) for line in document.lines)
+    several = rules > 1 and document.text.count("%change") > 1
     for above, line in zip([Line(0, ""), *document.lines], document.lines, strict=False):
         if _RULE.fullmatch(line.text) and len(above.text.split()) == len(line.text.split()):
-            names, tables = stages.distinct([name[:12] for name in above.text.split()]), tables + 1
+            names, tables = grouping.distinct([n[:12] for n in above.text.split()]), tables + 1
         elif row := _ROW.fullmatch(line.text[:400]):
-            values = [row[1], *_LATER.findall(row[2])]
-            if _MONITOR.match(row["name"]):
-                continue
-            if len(values) != len(names):
-                unread.append(line.number)
-                continue
-            for stage, value in zip(names, values, strict=True):
-                measured = Measurement(
-                    test=row["name"],
-                    metric="value",
-                    parameters={"table": tables} if several else {},
-                    unit="",
-                    better=_better(document, row["name"], line),
-                    samples=(document.number(value, line, "point"),),
-                )
-                by_stage.setdefault(stage, []).append(measured)
-        elif re.match(r"\s*\d.*\s[-+][\d.]+%\s+\d", line.text):
-            unread.append(line.number)
+            test, values = row["name"], [row[1], *_LATER.findall(row[2])]
+            if _MONITOR.match(test):
+                document.lines_read.add(line.number)
+            elif len(values) == len(names):
+                table, way = rows.known(table=several and tables), _better(document, test, line)
+                for stage, text in zip(names, values, strict=True):
+                    value = document.number(text, line, "point")
+                    findings.append((stage, rows.plain(test, table, value, way)))
     reading = "the kernel test robot's table, with a stage for each commit (not used: its monitors)"
-    return stages.results(by_stage, reading, unread_lines(unread))
+    return grouping.as_stages(findings, reading)
 
 
 def _better(document: Document, name: str, line: Line) -> Better:

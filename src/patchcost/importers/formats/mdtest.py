@@ -6,10 +6,9 @@ from contextlib import suppress
 from datetime import UTC, datetime
 
 from patchcost.importers.document import Document
-from patchcost.importers.formats import jobs
-from patchcost.importers.formats.jobs import Part
-from patchcost.importers.formats.rows import figure
+from patchcost.importers.formats.rows import facts, figure, file_system, known, summary, wall_time
 from patchcost.importers.result import Result
+from patchcost.importers.scanner import Part
 from patchcost.model.run import Measurement, Parameters
 
 _LAUNCHED = r"mdtest-(\S+) was launched with"
@@ -33,19 +32,19 @@ def read(document: Document) -> Iterator[Result]:
         steps = run.runs(_SIZE)
         measurements: list[Measurement] = []
         for step in steps:
-            for summary in step.split("SUMMARY"):
-                measurements += _rates(summary, _parameters(run, step))
+            for table in step.split("SUMMARY"):
+                measurements += _rates(table, _parameters(run, step))
         finished = _time(run.word(r"-- finished at (.*) --"))
         if not measurements:
-            yield run.failed("MDTest", "has no summary of rates")
+            yield run.failed("has no summary of rates")
             continue
         began = _time(run.word(_STARTED))
         # With -W, the wall time is the stonewall's and not the file system's.
         if len(steps) == 1 and not run.search(r"Command line used:.* '?-W[' =]*[1-9]"):
-            measurements[:0] = jobs.wall_time("mdtest", _parameters(run, run), began, finished)
+            measurements[:0] = wall_time("mdtest", _parameters(run, run), began, finished)
         yield Result(
             measurements=tuple(measurements),
-            environment=jobs.facts("mdtest", run.word(_LAUNCHED)),
+            environment=facts("mdtest", run.word(_LAUNCHED)),
             time=began,
         )
 
@@ -60,33 +59,29 @@ def _parameters(run: Part, step: Part) -> Parameters:
     depth = option("z").lstrip("0")
     per_rank = re.search(r" -[A-Za-z]*u[A-Za-z]*(?: |$)", command)
     layout = ("tree" if depth else "directory") + ("-per-rank" if per_rank else "")
-    return jobs.known(
+    return known(
         nodes=run.integer(r"task\(s\) on (\S+) node"),
         ranks=step.integer(_SIZE) or run.integer(r"launched with (\S+) total"),
         layout=command and layout,
         items=step.integer(r"^[ \t]*\d[\d,]* tasks, (\S+)"),
         write=option("w").lstrip("0"),
-        file_system=jobs.file_system(run.word(r"^[ \t]*Path *:(.*)") or option("d")),
+        file_system=file_system(run.word(r"^[ \t]*Path *:(.*)") or option("d")),
     )
 
 
-def _rates(summary: Part, parameters: Parameters) -> Iterator[Measurement]:
-    iterations = summary.integer(_RATES)
+def _rates(table: Part, parameters: Parameters) -> Iterator[Measurement]:
+    iterations = table.integer(_RATES)
     if not iterations:
         return
-    for row in summary.matches(_ROW):
-        if len(row[3].split()) not in _WIDTHS or summary.is_cut(row, 3):
-            raise summary.document.error(
-                f"The row {row[1]} is not whole. The file is "
-                "cut off or its lines are wrapped: use the output as MDTest wrote it.",
-                summary.document.line_at(row.start(1)),
-            )
-        mean, deviation = summary.numbers(row, 3)[-2:]
+    for row, part in table.sections(_ROW):
+        if len(row[3].split()) not in _WIDTHS or table.is_cut(row, 3):
+            raise part.error(f"The row {row[1]} is cut off or wrapped. Use the output as it was.")
+        mean, deviation = table.numbers(row, 3)[-2:]
         if mean:  # A phase that was skipped has zeros.
             # The release that dropped the colons also began to divide by one less than the count.
-            spread = jobs.repeats(mean, deviation, iterations, divided_by_count=bool(row[2]))
+            value = summary(mean, deviation, iterations, divided_by_count=bool(row[2]))
             test = "mdtest-" + row[1].lower().replace(" ", "-")
-            yield figure(test, "rate", parameters, mean, "ops/s", **spread)
+            yield figure(test, "rate", parameters, value, "ops/s")
 
 
 def _time(text: str) -> datetime | None:

@@ -4,13 +4,13 @@ import re
 from collections.abc import Iterable
 
 from patchcost.importers.document import Document
-from patchcost.importers.formats import stages
-from patchcost.importers.result import Result, unread_lines
+from patchcost.importers.formats import grouping, rows
+from patchcost.importers.result import Result
 from patchcost.importers.text.decoding import Line
 from patchcost.model.run import Better, Measurement
 
-_CELL = re.compile(r"(\d[\d.]{0,20}) *[(*] *(-?\d[\d.]{0,12})%[)*]")
-_ROW = re.compile(rf"\s*([A-Za-z][\w-]*)\s+(\S.*?)\s+((?:{_CELL.pattern}\s*){{2,}})")
+RESULT_LINE = re.compile(r"(\d[\d.]{0,20}) *[(*] *(-?\d[\d.]{0,12})%[)*]")
+_ROW = re.compile(rf"\s*([A-Za-z][\w-]*)\s+(\S.*?)\s+((?:{RESULT_LINE.pattern}\s*){{2,}})")
 _MEANS: dict[str, Better | None] = {
     "Amean": "lower",
     "Hmean": "higher",
@@ -27,46 +27,46 @@ def recognises(document: Document) -> bool:
 
 
 def read(document: Document) -> Iterable[Result]:
-    by_stage: dict[str, list[Measurement]] = {}
+    findings: list[tuple[str, Measurement]] = []
     above: list[str] = []
     names: list[str] = []
-    title, unread = "", []
+    title = ""
     unused: dict[str, None] = {}
     for line in document.lines:
         if not (row := _ROW.fullmatch(line.text[:600])):
-            if _CELL.search(line.text):
-                unread.append(line.number)
-            elif line.text.strip():
+            if line.text.strip() and not RESULT_LINE.search(line.text):
                 above.append(line.text)
             continue
-        cells = _CELL.findall(row[3])
+        cells = RESULT_LINE.findall(row[3])
         if above or len(names) != len(cells):
             names, title = _heading(above, len(cells), title)
             above = []
         if _SPREADS.fullmatch(row[1]):
             unused[row[1]] = None
+            document.lines_read.add(line.number)
             continue
         test = " ".join(filter(None, (title, "" if row[1] in _MEANS else row[1], row[2])))
         better = _better(document, test, row[1], cells, line)
-        for stage, (value, _) in zip(names, cells, strict=True):
-            samples = (document.number(value, line, "point"),)
-            measured = Measurement(
-                test=test, metric="value", unit="", better=better, samples=samples
+        for stage, (text, _) in zip(names, cells, strict=True):
+            findings.append(
+                (stage, rows.plain(test, {}, document.number(text, line, "point"), better))
             )
-            by_stage.setdefault(stage, []).append(measured)
     reading = "MMTests' table, with the stages in its columns"
-    reading += f" (not used, as no means: {', '.join(unused)})" * bool(unused)
-    return stages.results(by_stage, reading, unread_lines(unread))
+    if unused:
+        reading += f" (not used, as no means: {', '.join(unused)})"
+    return grouping.as_stages(findings, reading)
 
 
 def _heading(above: list[str], count: int, title: str) -> tuple[list[str], str]:
     """A kernel's name is spread over up to two indented lines, under the benchmark's."""
-    rows = [text.split() for text in above[-2:] if text[0].isspace() and len(text.split()) == count]
-    names = [" ".join(words) for words in zip(*rows, strict=True)]
-    titles = [text.strip() for text in above[: len(above) - len(rows)] if re.search(r"\w", text)]
+    parts = [
+        text.split() for text in above[-2:] if text[0].isspace() and len(text.split()) == count
+    ]
+    names = [" ".join(words) for words in zip(*parts, strict=True)]
+    titles = [text.strip() for text in above[: len(above) - len(parts)] if re.search(r"\w", text)]
     if titles and len(titles[-1]) < 40 and titles[-1][-1] not in ".,;":
         title = titles[-1].rstrip(":")
-    return stages.distinct(names or [f"column {n + 1}" for n in range(count)]), title
+    return grouping.distinct(names or [f"column {n + 1}" for n in range(count)]), title
 
 
 def _better(

@@ -3,28 +3,25 @@
 from collections.abc import Iterator
 
 from patchcost.importers.document import Document
-from patchcost.importers.formats import jobs
-from patchcost.importers.formats.jobs import Part
+from patchcost.importers.formats.rows import facts, known, views
 from patchcost.importers.result import Result
+from patchcost.importers.scanner import Part, any_of
 from patchcost.importers.text.numbers import NUMBER
 
 _BANNER = r"Info: NAMD (\S+) for "
 _WALL = rf"WallClock: ({NUMBER})[ \t]+CPUTime:"
 # NAMD 3 may give ns/day in place of days/ns.
 _BENCHMARK = rf"Info: Benchmark time: \S+ CPUs ({NUMBER}) s/step ({NUMBER}) (days/ns|ns/day)"
-
-
-def recognises(document: Document) -> bool:
-    return any(Part.whole(document).search(pattern) for pattern in (_BANNER, _BENCHMARK))
+recognises = any_of(_BANNER, _BENCHMARK)
 
 
 def read(document: Document) -> Iterator[Result]:
     for run in Part.whole(document).runs(_BANNER):
         wall = run.last(_WALL)
         if not wall or run.search("FATAL ERROR"):
-            yield run.failed("NAMD", "failed or stops before its wall clock")
+            yield run.failed("failed or stops before its wall clock")
             continue
-        parameters = jobs.known(
+        parameters = known(
             nodes=run.integer(r"Info: Running on .* (\S+) physical nodes"),
             ranks=run.integer(r"Info: Running on (\S+) processors"),
             atoms=run.integer(r"Info: (\S+) ATOMS$"),
@@ -39,8 +36,8 @@ def read(document: Document) -> Iterator[Result]:
                 ("pace", pace, "days/ns"),
             ]
         yield Result(
-            measurements=jobs.application_rows("namd", parameters, values),
-            environment=jobs.facts(
+            measurements=views("namd", parameters, values),
+            environment=facts(
                 "namd", run.word(_BANNER), host=run.word(r"Info: 1 NAMD +\S+ +\S+ +\d+ +(\S+)")
             ),
         )

@@ -4,13 +4,13 @@ import re
 from collections.abc import Iterable
 
 from patchcost.importers.document import Document
-from patchcost.importers.formats import repeats
+from patchcost.importers.formats import grouping
 from patchcost.importers.formats.rows import figure
-from patchcost.importers.result import Result, unread_lines
-from patchcost.model.run import Measurement
+from patchcost.importers.result import Result
+from patchcost.model.run import Measurement, Parameters
 
 _BANNER = re.compile(r"(?:MIGRATED )?((?:TCP|UDP|SCTP) [\w /]{2,40}?) TEST\b")
-_FIGURES = re.compile(r"\s*\d+(?:\s+-?[\d.]+){3,}\s*")
+RESULT_LINE = re.compile(r"^\s*\d+(?:\s+-?[\d.]+){3,}\s*$")
 _UNIT = re.compile(r"10\^([0369])bits/s|([KMG])Bytes\s*/s")
 _BITS = {"0": "bit/s", "3": "kbit/s", "6": "Mbit/s", "9": "Gbit/s"}
 
@@ -24,7 +24,7 @@ def recognises(document: Document) -> bool:
 
 def read(document: Document) -> Iterable[Result]:
     rows: list[Measurement] = []
-    test, unit, unread = "", "", []
+    test = unit = ""
     for line in document.lines:
         if banner := _BANNER.search(line.text):
             words = banner[1].lower().replace("connect/request/response", "crr")
@@ -34,26 +34,18 @@ def read(document: Document) -> Iterable[Result]:
             unit = _BITS[stated[1]] if stated[1] else f"{stated[2]}iB/s"
         elif "Trans." in line.text:
             unit = "tps"
-        elif unit and _FIGURES.fullmatch(line.text):
+        elif unit and RESULT_LINE.match(line.text):
             cells = line.text.split()
             # The sizes are whole numbers, and the elapsed time is the first with a point.
             elapsed = next((at for at, cell in enumerate(cells) if "." in cell), 0)
             rates = [cell for cell in cells[elapsed + 1 :] if "." in cell]
             if not (elapsed and rates):
-                unread.append(line.number)
                 continue
             name = test or ("netperf-rr" if unit == "tps" else "netperf-stream")
             size = cells[elapsed - 1 - (unit == "tps")]
             if elapsed == 1 and rows:  # UDP's second line has what arrived, which is the result.
                 size = str(rows.pop().parameters["bytes"])
             value = document.number(rates[0], line, "point")
-            rows.append(
-                figure(
-                    name,
-                    "rate",
-                    {"bytes": int(size[:12]) if size.isdecimal() else size},
-                    value,
-                    unit,
-                )
-            )
-    return repeats.as_runs(rows, doubts=unread_lines(unread))
+            settings: Parameters = {"bytes": int(size[:12]) if size.isdecimal() else size}
+            rows.append(figure(name, "rate", settings, value, unit))
+    return grouping.as_runs(rows)

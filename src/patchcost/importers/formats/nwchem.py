@@ -3,26 +3,24 @@
 from collections.abc import Iterator
 
 from patchcost.importers.document import Document
-from patchcost.importers.formats import jobs
-from patchcost.importers.formats.jobs import Part
+from patchcost.importers.formats.rows import facts, known, views
 from patchcost.importers.result import Result
+from patchcost.importers.scanner import Part, any_of
+from patchcost.importers.text.dates import ctime
 from patchcost.importers.text.numbers import NUMBER
 
 _BANNER = r"Northwest Computational Chemistry Package \(NWChem\) *(\S*)"
 _TOTAL = rf"Total times[ \t]+cpu:[ \t]*({NUMBER})s[ \t]+wall:[ \t]*({NUMBER})s"
-
-
-def recognises(document: Document) -> bool:
-    return any(Part.whole(document).search(pattern) for pattern in (_BANNER, _TOTAL))
+recognises = any_of(_BANNER, _TOTAL)
 
 
 def read(document: Document) -> Iterator[Result]:
     for run in Part.whole(document).runs(_BANNER):
         total = run.last(_TOTAL)
         if not total:
-            yield run.failed("NWChem", "stops before its total times")
+            yield run.failed("stops before its total times")
             continue
-        parameters = jobs.known(
+        parameters = known(
             ranks=run.integer(r"^[ \t]*nproc +=(.*)"),
             input=run.word(r"^[ \t]*input +=(.*)").rpartition("/")[2],
         )
@@ -30,9 +28,9 @@ def read(document: Document) -> Iterator[Result]:
         if cpu_seconds := run.number(total, 1):
             times.append(("cpu-time", cpu_seconds, "s"))
         yield Result(
-            measurements=jobs.application_rows("nwchem", parameters, times),
-            environment=jobs.facts(
+            measurements=views("nwchem", parameters, times),
+            environment=facts(
                 "nwchem", run.word(_BANNER), host=run.word(r"^[ \t]*hostname +=(.*)")
             ),
-            time=jobs.ctime(run.word(r"^[ \t]*date +=(.*)")),
+            time=ctime(run.word(r"^[ \t]*date +=(.*)")),
         )

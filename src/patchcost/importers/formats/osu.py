@@ -5,12 +5,12 @@ import re
 from collections.abc import Iterator
 
 from patchcost.importers.document import Document
-from patchcost.importers.formats import jobs
-from patchcost.importers.formats.jobs import Part
-from patchcost.importers.formats.rows import figure
+from patchcost.importers.formats import grouping
+from patchcost.importers.formats.grouping import Finding
+from patchcost.importers.formats.rows import facts, figure, known
 from patchcost.importers.result import Result, left_out
-from patchcost.model.doubts import Doubt
-from patchcost.model.run import Measurement, Parameters
+from patchcost.importers.scanner import Part, any_of
+from patchcost.model.run import Parameters
 
 _BANNER = r"# ?OSU (.{1,80}?) Test\b(?: v(\S+))?"
 _HEADER = r"^[ \t]*# ?((?:Size|Avg Latency|Overall)\b.*)"
@@ -28,36 +28,26 @@ _METRICS = {
     "MB/s": ("bandwidth", "MB/s", False),
     "Messages/s": ("message-rate", "ops/s", True),
 }
-
-
-def recognises(document: Document) -> bool:
-    return bool(re.search(_BANNER, document.text))
+recognises = any_of(_BANNER)
 
 
 def read(document: Document) -> Iterator[Result]:
-    for run in Part.whole(document).split(_BANNER):
-        banner = run.search(_BANNER)
-        assert banner
+    for banner, run in Part.whole(document).sections(_BANNER):
         title = re.sub(r"^MPI[ _]|(?<=.) Latency$", "", banner[1].removeprefix("MPI "))
         test = "-".join(["osu", *re.findall(r"[a-z0-9]+", title.lower())])
-        measurements: list[Measurement] = []
-        doubts: list[Doubt] = []
+        findings: list[Finding] = []
         for table in run.split(_HEADER):
             datatype = run._replace(end=table.start).last(r"# Datatype: (\w+)")
-            parameters = jobs.known(
+            parameters = known(
                 pairs=run.integer(r"\[ pairs: (\d+)"),
                 # The default types stay unnamed, as in the releases that do not print them.
                 type=datatype and datatype[1] not in ("MPI_CHAR", "MPI_INT") and datatype[1],
             )
-            measurements += _rows(table, test, parameters, doubts)
-        yield Result(
-            measurements=tuple(measurements),
-            environment=jobs.facts("osu", banner[2]),
-            doubts=tuple(doubts),
-        )
+            findings += _rows(table, test, parameters)
+        yield grouping.as_run(findings, facts("osu", banner[2]))
 
 
-def _rows(table: Part, test: str, common: Parameters, doubts: list[Doubt]) -> Iterator[Measurement]:
+def _rows(table: Part, test: str, common: Parameters) -> Iterator[Finding]:
     columns = ["".join(name.split()) for name in _COLUMN.findall(table.word(_HEADER))]
     for row in table.matches(r"^[ \t]*(\d[\d.,]*(?:[ \t]+(?:[\d.,]+|-?nan|inf))*)([ \t]+\w+)?$"):
         verdict = (row[2] or "").split()
@@ -65,9 +55,7 @@ def _rows(table: Part, test: str, common: Parameters, doubts: list[Doubt]) -> It
         cut = columns[-1] in _METRICS and table.is_cut(row, 2)
         if cut or not whole or verdict not in ([], ["Pass"]):
             line = table.document.line_at(row.start(1))
-            doubts.append(
-                left_out(f"Left out line {line} of {test}: {' '.join(row[0].split())[:60]}")
-            )
+            yield left_out(f"Left out line {line} of {test}: {' '.join(row[0].split())[:60]}")
             continue
         values = dict(zip(columns, table.numbers(row), strict=False))
         size = values.get("Size", math.nan)

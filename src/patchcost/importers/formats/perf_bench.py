@@ -1,23 +1,25 @@
 """Reads what `perf bench` prints for its sched, syscall, mem, futex and epoll collections."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
 from patchcost.importers.document import Document
-from patchcost.importers.formats import repeats
-from patchcost.importers.formats.rows import figure
-from patchcost.importers.result import Result, failure, unread_lines
-from patchcost.model.run import WHOLE_RUN, Measurement, Parameters
+from patchcost.importers.formats import grouping, rows
+from patchcost.importers.result import Result
+from patchcost.importers.scanner import PRINTED, Part, any_of
+from patchcost.model.run import Parameters
 
-_NUMBER = r"(?<![\d.,])(?P<value>\d[\d.,]{0,24})"
-_START = re.compile(r"^[ \t]*# Running '?([\w-]{1,40}/[\w-]{1,40})'? benchmark", re.MULTILINE)
-_FUNCTION = re.compile(r"^[ \t]*# (?:function|Routine) '?([\w-]{1,60})", re.MULTILINE)
+# perf bench prints no rows of figures, so such a row comes from another program.
+RESULT_LINE = re.compile(r"^\s*[A-Za-z][\w/.-]{0,60}(?:\s+\d[\d.,]{0,24}){2}(?:\s|$)")
+_NUMBER = rf"(?<![\d.,])({PRINTED})"
+_START = r"# Running '?([\w-]{1,40}/[\w-]{1,40})'? benchmark"
+# The mem collection tries several functions in turn.
+_FUNCTION = r"^[ \t]*# (?:function|Routine) '?([\w-]{1,60})"
 
 # The first pattern that matches is the result. perf's KB, MB and GB are powers of 1024.
 _FIGURES = (
     (rf"{_NUMBER} usecs/op", "time", "µs"),
-    (rf"Averaged {_NUMBER} operations/sec", "rate", "ops/s"),
-    (rf"Averaged {_NUMBER} ADD operations", "rate", "ops/s"),
+    (rf"Averaged {_NUMBER} (?:operations/sec|ADD operations)", "rate", "ops/s"),
     (rf"threads\)? in {_NUMBER} ms \(\+-", "time", "ms"),
     (rf"{_NUMBER} GB/[Ss]ec", "bandwidth", "GiB/s"),
     (rf"{_NUMBER} MB/[Ss]ec", "bandwidth", "MiB/s"),
@@ -26,57 +28,24 @@ _FIGURES = (
     (rf"{_NUMBER} cycles/byte", "cycles", "cycles/byte"),
 )
 _TOTAL = (rf"Total time: {_NUMBER} \[sec]", "time", "s")
-# perf bench prints no rows of figures, so such a row comes from another program.
-_FOREIGN = re.compile(r"\s*[A-Za-z][\w/.-]{0,60}(?:\s+\d[\d.,]{0,24}){2}(?:\s|$)")
-_PARAMETERS = {
-    "between": r"operations between two (processes|threads)",
-    "groups": r"# (\d{1,9}) groups ==",
-    "of": r"groups == \d+ (processes|threads)",
-    "threads": r"Run summary \[PID \d+]: \D{0,20}(\d{1,9}) threads",
-    "size": r"# Copying (\w{1,20}) [Bb]ytes",
-}
-
-
-def recognises(document: Document) -> bool:
-    return "# Running " in document.text and bool(_START.search(document.text))
+recognises = any_of(_START)
 
 
 def read(document: Document) -> Iterable[Result]:
-    heads = list(_START.finditer(document.text))
-    rows: list[Measurement] = []
-    doubts, failed = [], []
-    for head, following in zip(heads, [*heads[1:], None], strict=False):
-        body = document.text[head.end() : following.start() if following else None]
-        line = document.line_at(head.start())
-        for function, part in _functions(body):
-            if row := _row(document, head[1], function, part, line):
-                rows.append(row)
-            else:
-                failed.append(WHOLE_RUN)
-                doubts.append(
-                    failure(
-                        f"Left out {head[1]}, from line {line}: it failed, is cut off, or prints "
-                        "no figure that patchcost knows."
-                    )
-                )
-    doubts += unread_lines(line.number for line in document.lines if _FOREIGN.match(line.text))
-    return repeats.as_runs(rows, doubts=doubts, failed_tests=failed)
+    sections = Part.whole(document).sections(_START)
+    return grouping.as_runs(_row(head[1], p) for head, run in sections for p in run.runs(_FUNCTION))
 
 
-def _functions(body: str) -> Iterator[tuple[str, str]]:
-    """The mem collection tries several functions in turn."""
-    whole, *parts = _FUNCTION.split(body)
-    yield from zip(parts[::2], parts[1::2], strict=True) if parts else [("", whole)]
-
-
-def _row(document: Document, test: str, function: str, body: str, line: int) -> Measurement | None:
-    parameters: Parameters = {"function": function} if function else {}
-    for name, pattern in _PARAMETERS.items():
-        if match := re.search(pattern, body):
-            parameters[name] = int(match[1]) if match[1].isdecimal() else match[1]
+def _row(test: str, part: Part) -> grouping.Finding:
+    parameters: Parameters = rows.known(
+        function=part.word(_FUNCTION),
+        between=part.word(r"operations between two (processes|threads)"),
+        groups=part.integer(r"# (\d{1,9}) groups =="),
+        of=part.word(r"groups == \d+ (processes|threads)"),
+        threads=part.integer(r"Run summary \[PID \d+]: \D{0,20}(\d{1,9}) threads"),
+        size=part.integer(r"# Copying (\d+) [Bb]ytes") or part.word(r"# Copying (\w{1,20}) [Bb]"),
+    )
     for pattern, metric, unit in (_TOTAL,) if test == "sched/messaging" else _FIGURES:
-        if match := re.search(pattern, body):
-            # perf follows the locale's decimal mark, and never groups these figures.
-            value = document.number(match["value"].replace(",", "."), line, "point")
-            return figure(test, metric, parameters, value, unit)
-    return None
+        if match := part.search(pattern):
+            return rows.figure(test, metric, parameters, part.printed(match), unit)
+    return part.fault("failed, is cut off, or prints no figure that patchcost knows")

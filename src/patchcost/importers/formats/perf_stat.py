@@ -7,20 +7,22 @@ from collections.abc import Iterable
 from msgspec.structs import replace
 
 from patchcost.importers.document import Document
-from patchcost.importers.formats import commands
+from patchcost.importers.formats import grouping, rows
 from patchcost.importers.hints import Decimal
 from patchcost.importers.result import Result
+from patchcost.importers.scanner import PRINTED, Part, printed
 from patchcost.importers.text import numbers
 from patchcost.model.comparison import COMMAND
 from patchcost.model.run import Measurement, Moments
 
+RESULT_LINE = re.compile("seconds time elapsed")
 # A mail program may wrap the heading, so it reaches to the colon that ends a line.
 _HEADING = re.compile(
     r"Performance counter stats for\s+((?s:.{1,2000}?))(?:\s+\((\d{1,6})\s+runs\))?:[ \t]*$",
     re.MULTILINE,
 )
 _ELAPSED = re.compile(
-    r"([\d.,]{1,24})(?: \+- ([\d.,]{1,24}))? seconds time elapsed(?: +\( \+- +([\d.,]{1,9})% \))?"
+    rf"(?<![\d.,])({PRINTED})(?: \+- ({PRINTED}))? seconds time elapsed(?: +\( \+- +({PRINTED})%)?"
 )
 # A modifier is part of the name, since cycles:u and cycles:k count different things.
 _COUNTER = re.compile(
@@ -34,40 +36,23 @@ def recognises(document: Document) -> bool:
 
 
 def read(document: Document) -> Iterable[Result]:
-    timings, start = [], 0
+    timings: list[tuple[str, Measurement]] = []
+    start = 0
     for elapsed in _ELAPSED.finditer(document.text):
-        body, start = document.text[start : elapsed.start()], elapsed.end()
-        mark: Decimal = "comma" if "," in elapsed[1] else "point"
-        seconds = document.number(elapsed[1], document.line_at(elapsed.start()), mark)
-        time = _row("time", seconds, "s")
-        heading = [None, *_HEADING.finditer(body)][-1]
+        part, start = Part(document, start, elapsed.start()), elapsed.end()
+        seconds = part.printed(elapsed)
+        time: rows.Value = seconds
+        heading = part.last(_HEADING)
         if heading and heading[2] and (elapsed[2] or elapsed[3]):
             # perf gives the error of the mean, in seconds or in percent.
-            spread = document.number(
-                elapsed[2] or elapsed[3], document.line_at(elapsed.start()), mark
-            )
-            error, runs = spread if elapsed[2] else spread / 100 * seconds, int(heading[2])
-            time = replace(
-                time, samples=(), moments=Moments(seconds, error * math.sqrt(runs), runs)
-            )
-        counts = {name: numbers.readings(text) for text, name in _COUNTER.findall(body)}
-        counters = [
-            _row(name, count, "ms" if name.startswith("task-clock") else "")
-            for name, readings in counts.items()
-            if (count := readings.get(mark))
-        ]
-        command = " ".join(heading[1].split()) if heading else ""
-        timings.append(commands.Timed(re.sub(r"^'(.*)'$", r"\1", command), [time, *counters]))
-    return commands.results(document, timings)
-
-
-def _row(metric: str, value: float, unit: str) -> Measurement:
-    return Measurement(
-        test=COMMAND,
-        metric=metric,
-        unit=unit,
-        better="lower",
-        samples=(value,),
-        kind="application",
-        detail=metric != "time",
-    )
+            error = printed(elapsed[2]) if elapsed[2] else printed(elapsed[3]) / 100 * seconds
+            time = Moments(seconds, error * math.sqrt(int(heading[2])), int(heading[2]))
+        mark: Decimal = "comma" if "," in elapsed[1] else "point"
+        counts = {
+            match[2]: numbers.readings(match[1]).get(mark) for match in part.matches(_COUNTER)
+        }
+        counters = [(n, c, "ms" if "clock" in n else "") for n, c in counts.items() if c]
+        command = re.sub(r"^'(.*)'$", r"\1", " ".join(heading[1].split())) if heading else ""
+        figures = rows.views(COMMAND, {}, [("time", time, "s"), *counters])
+        timings += ((command, replace(row, better="lower")) for row in figures)
+    return grouping.of_commands(document, timings)

@@ -58,8 +58,7 @@ def recognises(document: Document) -> bool:
 def read(document: Document) -> Iterable[Result]:
     if document.content.startswith(_GZIP):
         document = _unpacked(document)
-    for value in document.json_values:
-        suite = document.convert(value, _Suite)
+    for suite in document.records(_Suite):
         rows = [_row(document, suite, benchmark) for benchmark in suite.benchmarks]
         facts = suite.metadata | (suite.benchmarks[0].metadata if rows else {})
         time = None

@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterable
 
 from patchcost.importers.document import Document
-from patchcost.importers.formats import stages
+from patchcost.importers.formats import grouping
 from patchcost.importers.formats.rows import figure
-from patchcost.importers.result import Result, unread_lines
+from patchcost.importers.result import Result
 from patchcost.model import units
-from patchcost.model.run import Measurement
 
+RESULT_LINE = re.compile(" -> ")
 _TIME = r"(?:\[([^\]]{1,200})] )?(\d[\d.]{0,20}) (ns|us|ms|sec)(?: \+- [\d.]+ \w+)?"
 _LINE = re.compile(
     rf"\s*(?:- )?(?:(\S{{1,200}}): )?(?:Me(?:di)?an \+- \w+(?: dev)?: )?{_TIME} -> {_TIME}: [\d.]+x"
@@ -22,22 +22,16 @@ def recognises(document: Document) -> bool:
 
 
 def read(document: Document) -> Iterable[Result]:
-    by_stage: dict[str, dict[str, Measurement]] = {}
-    title, unread = "benchmark", []
+    findings = {}
+    title = "benchmark"
     for line in document.lines:
         if match := _LINE.match(line.text):
-            test = match[1] or title
-            for (stage, number, unit), name in zip(
-                (match.groups()[1:4], match.groups()[4:]), ("old", "new"), strict=True
-            ):
-                row = figure(
-                    test, "time", {}, document.number(number, line, "point"), units.symbol(unit)
-                )
-                by_stage.setdefault(stage or name, {})[test] = row
-        elif " -> " in line.text:
-            unread.append(line.number)
+            for name, first in (("old", 2), ("new", 5)):
+                stage, number, unit = match.group(first, first + 1, first + 2)
+                value = document.number(number, line, "point")
+                row = figure(match[1] or title, "time", {}, value, units.symbol(unit))
+                findings[stage or name, row.test] = (stage or name, row)
         elif heading := _TITLE.match(line.text):
             title = heading[1] or heading[2]
-    rows = {stage: list(tests.values()) for stage, tests in by_stage.items()}
     reading = "pyperf's comparison, whose deviations are of no use without the number of runs"
-    return stages.results(rows, reading, unread_lines(unread))
+    return grouping.as_stages(findings.values(), reading)

@@ -7,10 +7,13 @@ from collections.abc import Iterable, Mapping, Sequence
 from msgspec import Struct
 
 from patchcost.importers.document import Document
+from patchcost.importers.formats import grouping
 from patchcost.importers.formats.rows import OVERALL, figure, score
 from patchcost.importers.result import Result, unsure
+from patchcost.importers.scanner import Part
 from patchcost.importers.text import delimited
 
+RESULT_LINE = re.compile(r"Iteration \d.* runs/min")
 _CSV = re.compile(r'^[ "]{0,9}Name[ "]*([,;\t])[ "]*#1\b', re.MULTILINE | re.IGNORECASE)
 _ITERATION = re.compile(r"^[ \t]*Iteration \d{1,4}:?\s+([\d.,]{1,12}) runs/min", re.MULTILINE)
 _Series = Mapping[str, Sequence[float | None]]
@@ -41,20 +44,20 @@ def recognises(document: Document) -> bool:
 
 
 def read(document: Document) -> Iterable[Result]:
-    if header := _CSV.search(document.text):
-        yield _result(document, _from_csv(document, header[1]))
-    elif iterations := list(_ITERATION.finditer(document.text)):
-        scores = [document.number(match[1], document.line_at(match.end())) for match in iterations]
-        ended = "Mean" in document.text
-        yield Result(
-            measurements=(score("speedometer", OVERALL, scores, "application"),),
-            doubts=()
-            if ended
-            else (unsure("The Arithmetic Mean line is missing: it may be cut off."),),
-        )
-    else:
-        for value in document.json_values:
-            yield _result(document, _from_json(document, value))
+    whole = Part.whole(document)
+    if _CSV.search(document.text):
+        series = {
+            record["name"]: delimited.values(
+                document, (record[h] for h in record if "#" in h), line
+            )
+            for line, record in delimited.records(document, _CSV)
+        }
+        return [_result(document, series)]
+    if scores := list(map(whole.number, whole.matches(_ITERATION))):
+        cut = [unsure("The Arithmetic Mean line is missing: it may be cut off.")]
+        overall = score("speedometer", OVERALL, scores, "application")
+        return [grouping.as_run([overall, *([] if "Mean" in document.text else cut)])]
+    return [_result(document, _from_json(document, value)) for value in document.json_values]
 
 
 def _from_json(document: Document, value: object) -> _Series:
@@ -66,20 +69,6 @@ def _from_json(document: Document, value: object) -> _Series:
         series.setdefault("Score", []).append(iteration.score)
         for name, suite in iteration.tests.items():
             series.setdefault(name, []).append(suite.total)
-    return series
-
-
-def _from_csv(document: Document, separator: str) -> _Series:
-    series = {}
-    heads: list[str] = []
-    for line, cells in delimited.rows(document, separator):
-        if not heads:
-            heads = cells if cells[1:2] == ["#1"] else []
-            continue
-        delimited.check_width(document, cells, len(heads), line)
-        if cells[0].lower() != "total":  # A spreadsheet may have added a total.
-            iterations = [cell for head, cell in zip(heads, cells, strict=False) if head[:1] == "#"]
-            series[cells[0]] = delimited.values(document, iterations, line)
     return series
 
 

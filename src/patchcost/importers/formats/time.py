@@ -4,10 +4,11 @@ import re
 from collections.abc import Iterable
 
 from patchcost.importers.document import Document
-from patchcost.importers.formats import commands
-from patchcost.importers.formats.rows import figure
-from patchcost.importers.result import Result, unread_lines
+from patchcost.importers.formats import grouping, rows
+from patchcost.importers.result import Result
+from patchcost.importers.scanner import Part, printed
 from patchcost.model.comparison import COMMAND
+from patchcost.model.run import Measurement
 
 _T = r"(?:\d{1,5}[hm:] ?){0,2}\d{1,9}(?:[.,]\d{1,9})?s?"
 _FORMS = [
@@ -23,10 +24,8 @@ _FORMS = [
         rf"Percent of CPU.*\s+Elapsed \(wall clock\) time \(.*\): (?P<time>{_T})",
     )
 ]
-_LOOKS = re.compile(r"^\s*real\s+\d|\delapsed\b|Elapsed \(wall clock\)")
-_FAILED = re.compile(
-    r"Command (?:exited with non-zero status|terminated by signal)|Exit status: [1-9]"
-)
+RESULT_LINE = re.compile(r"^\s*real\s+\d|\delapsed\b|Elapsed \(wall clock\)")
+_FAILED = r"Command (?:exited with non-zero status|terminated by signal)|Exit status: [1-9]"
 _METRICS = {"time": "time", "user": "user-time", "system": "system-time"}
 
 
@@ -37,29 +36,21 @@ def recognises(document: Document) -> bool:
 
 
 def read(document: Document) -> Iterable[Result]:
-    if failed := _FAILED.search(document.text):
-        message = "The command failed, so its time means nothing. Remove that run, or repeat it."
-        raise document.error(message, document.line_at(failed.start()))
-    timings, read_lines = [], set()
-    matches = (match for form in _FORMS for match in form.finditer(document.text))
-    for match in sorted(matches, key=lambda match: match.start()):
-        first, last = document.line_at(match.start()), document.line_at(match.end())
-        read_lines |= set(range(first, last + 1))
-        times = {
-            metric: _seconds(match[group]) for group, metric in _METRICS.items() if match[group]
-        }
-        rows = [
-            figure(COMMAND, metric, {}, seconds, "s", kind="application", detail=metric != "time")
-            for metric, seconds in times.items()
-            if seconds or metric == "time"
-        ]
-        typed = re.sub(r"^(?:\S*/)?time (?:-\w+ )*", "", commands.typed_before(document, first))
-        timings.append(commands.Timed(typed, rows))
-    unread = {line.number for line in document.lines if _LOOKS.search(line.text)} - read_lines
-    return commands.results(document, timings, unread_lines(unread))
+    whole = Part.whole(document)
+    whole.refuse(
+        _FAILED, "The command failed, so its time means nothing. Remove or repeat that run."
+    )
+    timings: list[tuple[str, Measurement]] = []
+    for match in sorted((m for form in _FORMS for m in whole.matches(form)), key=re.Match.start):
+        whole.take(match)
+        times = [(name, _seconds(match[group] or "0"), "s") for group, name in _METRICS.items()]
+        figures = rows.views(COMMAND, {}, [times[0], *(time for time in times[1:] if time[1])])
+        typed = document.typed_before(document.line_at(match.start()))
+        timings += ((re.sub(r"^(?:\S*/)?time (?:-\w+ )*", "", typed), row) for row in figures)
+    return grouping.of_commands(document, timings)
 
 
 def _seconds(clock: str) -> float:
-    *larger, seconds = re.split(r"[hm:] ?", clock.removesuffix("s").replace(",", "."))
+    *larger, seconds = re.split(r"[hm:] ?", clock.removesuffix("s"))
     minutes = sum(int(part) * 60**power for power, part in enumerate(reversed(larger)))
-    return 60 * minutes + float(seconds)
+    return 60 * minutes + printed(seconds)

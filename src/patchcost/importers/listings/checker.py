@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -78,9 +79,8 @@ def read(document: Document) -> Listing:
 
 def _verdicts(document: Document) -> Iterator[_Verdict]:
     if '"VULNERABLE"' in document.text:
-        for value in document.json_values:
-            for entry in document.convert(value, list[_Entry]):
-                yield _Verdict(entry.cve.removeprefix("CVE-"), entry.vulnerable, entry.infos)
+        for entry in chain(*document.records(list[_Entry])):
+            yield _Verdict(entry.cve.removeprefix("CVE-"), entry.vulnerable, entry.infos)
         return
     cve = kernel = ""
     for line in document.lines:

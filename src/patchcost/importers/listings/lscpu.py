@@ -33,7 +33,7 @@ class _Field(NamedTuple):
 
 def read(document: Document) -> Listing:
     if '"lscpu"' in document.text:
-        fields = list(_from_json(document.convert(document.json, _Tree).lscpu))
+        fields = [field for tree in document.records(_Tree) for field in _from_json(tree.lscpu)]
     else:
         fields = _from_text(document)
     findings = []

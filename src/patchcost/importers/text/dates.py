@@ -11,6 +11,8 @@ Order: TypeAlias = Literal["dmy", "mdy", "ymd"]
 _ORDERS: tuple[Order, ...] = ("dmy", "mdy", "ymd")
 _NUMERIC = re.compile(r"(?<![\d:])(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{4}|\d\d)(?![\d:])")
 _EAST_ASIAN = re.compile(r"(\d{4}) ?[年년] ?(\d\d?) ?[月월] ?(\d\d?) ?[日일]")
+_MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
+_CTIME = re.compile(rf"({'|'.join(_MONTHS)}) +(\d\d?) +(\d\d):(\d\d):(\d\d) +(\d{{4}})")
 _SPREADSHEET_DAY = re.compile(r"[3-6]\d{4}(?:[.,]\d+)?")
 _EPOCH = re.compile(r"@?(\d{9,10}(?:[.,]\d+)?)|(\d{12,13})")
 # This matches 202603141530 and 2026031415, which as counts since 1970 would be in 1976 and 2034.
@@ -22,6 +24,15 @@ _ZONE_HOURS = {"CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "JST": 9, "KST": 9, "AE
 _ZONE_HOURS |= {"EST": -5, "EDT": -4, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7}
 # With so many dates, a reading that spreads them over far more years than another is wrong.
 _TELLING_DATES, _TELLING_SPREAD = 8, 10
+
+
+def ctime(text: str) -> datetime | None:
+    """Reads C's date, which is in English in any locale."""
+    if match := _CTIME.search(text):
+        day, hour, minute, second, year = map(int, match.groups()[1:])
+        with suppress(ValueError):
+            return datetime(year, _MONTHS.index(match[1]) + 1, day, hour, minute, second, 0, UTC)
+    return None
 
 
 class DateError(ValueError):

@@ -2,6 +2,7 @@
 
 import csv
 import math
+import re
 from collections.abc import Iterable, Iterator, Sized
 
 from patchcost.importers.document import Document
@@ -17,6 +18,18 @@ def rows(document: Document, separator: str) -> Iterator[tuple[Line, list[str]]]
             raise document.error(f"This line cannot be split into cells: {error}.", line) from None
         if any(cells := [cell.strip() for cell in cells]):
             yield line, cells
+
+
+def records(document: Document, header: re.Pattern[str]) -> Iterator[tuple[Line, dict[str, str]]]:
+    """The rows under a header, by the names of their columns. Its first group is the separator."""
+    start = header.search(document.text)
+    names: list[str] = []
+    for line, cells in rows(document, start[1]) if start else ():
+        if header.match(line.text):
+            names = [cell.lower() for cell in cells]
+        elif names and cells[0].lower() != "total":  # A spreadsheet may have added a total.
+            check_width(document, cells, len(names), line)
+            yield line, dict(zip(names, cells, strict=False))
 
 
 def values(document: Document, cells: Iterable[str], line: Line) -> list[float]:

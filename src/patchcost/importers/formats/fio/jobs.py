@@ -11,18 +11,20 @@ from typing import NamedTuple
 from msgspec import Struct, field
 from msgspec.structs import replace
 
-from patchcost.importers.formats import disks, repeats
-from patchcost.importers.formats.disks import Figure
-from patchcost.importers.formats.load import failures, pacing
+from patchcost.importers.document import Document
+from patchcost.importers.formats import rows
+from patchcost.importers.formats.load import pacing
 from patchcost.importers.formats.load.failures import Work
+from patchcost.importers.formats.load.runs import Runs
+from patchcost.importers.formats.rows import Figure
 from patchcost.importers.result import Result, failure, remark
 from patchcost.model import units
 from patchcost.model.doubts import Doubt
-from patchcost.model.facts import HOST, TOOL
-from patchcost.model.run import WHOLE_RUN, Measurement, Parameters
+from patchcost.model.run import Parameters
 
 DIRECTIONS = ("read", "write", "trim", "mixed")
 _RATES = ("iops", "bandwidth")
+_NO_DEPTH = "The {} engine waits for each request, so the true depth of {} was 1, not {}."
 _SYNCHRONOUS = frozenset(
     {"sync", "psync", "pvsync", "pvsync2", "mmap", "splice", "libpmem", "dev-dax"}
 )
@@ -63,38 +65,27 @@ class Report(Struct, kw_only=True):
     host: str = ""
     time: datetime | None = None
     doubts: list[Doubt] = field(default_factory=list)
-    failed: bool = False
 
 
-def results(reports: Iterable[Report], command: str) -> Iterator[Result]:
+def results(document: Document, reports: Iterable[Report]) -> Iterator[Result]:
     merged_reports = [_successful_jobs(report) for report in reports]
     # Jobs that look alike may differ in what fio does not print, so they are told apart by name.
     names: dict[object, set[str]] = {}
+    for job in (job for report in merged_reports for job in report.jobs):
+        names.setdefault(_signature(job), set()).add(job.name)
     for report in merged_reports:
-        for job in report.jobs:
-            names.setdefault(_signature(job), set()).add(job.name)
-    for report in merged_reports:
-        rows: list[Measurement] = []
-        doubts = list(report.doubts)
+        runs = Runs("fio", document)
+        runs.findings += report.doubts
         for job in report.jobs:
             named = {"job": job.name} if len(names[_signature(job)]) > 1 else {}
-            figures = disks.rows(_test(job), _parameters(job) | named, _figures(job))
-            figures, of_rate = pacing.judged(
-                figures, "fio", command, pacing.HELD if job.is_held else ""
-            )
+            figures = rows.of_disk(_test(job), _parameters(job) | named, _figures(job))
             work = Work(job.requests, job.errors, advice="Check the device and the kernel's log.")
-            figures, of_failures = failures.of_successes(figures, "fio", work)
-            rows += figures
-            doubts += [*of_rate, *of_failures]
+            runs.add(figures, work, pacing.HELD if job.is_held else "")
         engines = {job.setup.engine for job in report.jobs}
-        environment = {
-            f"{TOOL}fio": report.version.removeprefix("fio-"),
-            HOST: report.host,
-            "io_engine": "" if "" in engines else ", ".join(sorted(engines)),
-        }
-        failed = [WHOLE_RUN] if report.failed else []
-        for run in repeats.as_runs(rows, environment, doubts, failed):
-            yield replace(run, time=report.time)
+        engine = "" if "" in engines else ", ".join(sorted(engines))
+        version = report.version.removeprefix("fio-")
+        environment = rows.facts("fio", version, host=report.host, io_engine=engine)
+        yield from (replace(run, time=report.time) for run in runs.results(environment))
 
 
 def _successful_jobs(report: Report) -> Report:
@@ -102,21 +93,14 @@ def _successful_jobs(report: Report) -> Report:
     clones: dict[tuple[str, int, Setup], list[Job]] = {}
     for job in report.jobs:
         clones.setdefault((job.name, job.group, job.setup), []).append(job)
-    doubts = list(report.doubts)
-    report = replace(report, failed=any(job.fault for job in report.jobs))
-    succeeded = []
+    doubts, succeeded = list(report.doubts), []
     for (name, _, setup), threads in clones.items():
         if fault := next((job.fault for job in threads if job.fault), ""):
             doubts.append(failure(f"Left out the job {name}: {fault}."))
         elif any(job.figures for job in threads):
             succeeded.append(_merged(threads))
             if setup.engine in _SYNCHRONOUS and (setup.depth or 1) > 1:
-                doubts.append(
-                    remark(
-                        f"The {setup.engine} engine waits for each request, so the true depth of "
-                        f"{name} was 1, not {setup.depth}."
-                    )
-                )
+                doubts.append(remark(_NO_DEPTH.format(setup.engine, name, setup.depth)))
     return replace(report, jobs=succeeded, doubts=doubts)
 
 
@@ -133,13 +117,10 @@ def _merged(threads: Sequence[Job]) -> Job:
         for direction in DIRECTIONS
         if (parts := [job.figures[direction] for job in threads if direction in job.figures])
     }
-    return replace(
-        threads[0],
-        threads=len(threads),
-        figures=figures,
-        requests=sum(job.requests for job in threads),
-        errors=sum(job.errors for job in threads),
-    )
+    merged = replace(threads[0], threads=len(threads), figures=figures)
+    merged.requests = sum(job.requests for job in threads)
+    merged.errors = sum(job.errors for job in threads)
+    return merged
 
 
 def _combined(parts: Sequence[Mapping[str, Figure]]) -> dict[str, Figure]:
@@ -175,7 +156,9 @@ def _parameters(job: Job) -> Parameters:
     sizes = dict(zip(DIRECTIONS, job.setup.blocks, strict=False))
     directions = ["read" if name == "mixed" else name for name in _directions(job)]
     used = {sizes.get(direction) for direction in directions}
-    return disks.parameters(used.pop() if len(used) == 1 else None, job.setup.depth, job.threads)
+    return rows.known(
+        block=len(used) == 1 and used.pop(), depth=job.setup.depth, threads=job.threads
+    )
 
 
 def _figures(job: Job) -> dict[str, Figure]:

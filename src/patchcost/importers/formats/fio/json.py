@@ -8,10 +8,11 @@ from typing import Annotated, Any
 from msgspec import Meta, Struct, field
 
 from patchcost.importers.document import Document
-from patchcost.importers.formats import disks
-from patchcost.importers.formats.disks import Figure
+from patchcost.importers.formats import rows
 from patchcost.importers.formats.fio.jobs import DIRECTIONS, Job, Report, Setup
+from patchcost.importers.formats.rows import Figure
 
+MARK = '"fio version"'
 _SIZE = re.compile(r"(\d{1,12})(?:([kmg])(i?))?b?")
 _LIMITS = ("rate", "rate_iops")
 
@@ -55,12 +56,8 @@ class _Output(Struct):
     client_stats: list[_Job] = field(default_factory=list)
 
 
-def recognises(document: Document) -> bool:
-    return '"fio version"' in document.text
-
-
 def reports(document: Document) -> Iterator[Report]:
-    outputs = [document.convert(value, _Output) for value in document.json_values]
+    outputs = document.records(_Output)
     for output, following in zip(outputs, [*outputs[1:], None], strict=True):
         if following and _continues(output, following):
             continue
@@ -131,7 +128,7 @@ def _bytes(text: str, base: int | None) -> int | None:
         return None
     # Unless kb_base=1000, fio has it backwards in options: 4k is 4096, and 4KiB is 4000.
     step = 1024 if bool(size[3]) == (base == 1000) else 1000
-    return disks.size(int(size[1]), size[2] or "", step)
+    return rows.size(int(size[1]), size[2] or "", step)
 
 
 def _figures(direction: _Direction) -> dict[str, Figure]:

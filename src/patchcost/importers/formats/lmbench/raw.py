@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from patchcost.importers.document import Document
-from patchcost.importers.formats import repeats
+from patchcost.importers.formats import grouping
 from patchcost.importers.formats.lmbench.summary import row
 from patchcost.importers.result import Result, unsure
 from patchcost.model.facts import HOST, KERNEL
@@ -39,6 +39,7 @@ _NAMES = {
 }
 _UNITS = {"microseconds": "µs", "nanoseconds": "ns", "MB/sec": "MB/s"}
 _LINE = re.compile(r"(\S[^:]{0,200}): (-?[\d.,]{1,20}|-?nan|inf) (microseconds|nanoseconds|MB/sec)")
+RESULT_LINE = re.compile(r": \S+ (?:microseconds|nanoseconds)")
 _SIZE = re.compile(r'"size=(\d{1,6})k ovr=')
 _SWITCH = re.compile(r"(\d{1,4}) ([\d.,]{1,20})")
 _UNAME = re.compile(r"^\[lmbench\S* results for \S+ (\S+) (\S+)", re.MULTILINE)
@@ -61,7 +62,7 @@ def read(document: Document) -> Iterable[Result]:
     # A whole results file opens and closes with lines in brackets.
     cut = "[lmbench" in document.text and not document.text.rstrip().endswith("]")
     doubts = [unsure("The results file lacks its closing date: it is cut off.")] if cut else []
-    return repeats.as_runs(_rows(document), environment, doubts)
+    return grouping.as_runs([*_rows(document), *doubts], environment)
 
 
 def _rows(document: Document) -> Iterator[Measurement]:

@@ -4,7 +4,10 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
+from msgspec.structs import replace
+
 from patchcost.importers.document import Document
+from patchcost.importers.formats import grouping
 from patchcost.importers.formats.rows import figure
 from patchcost.importers.result import Result, remark, unsure
 from patchcost.importers.text.decoding import Line
@@ -61,6 +64,11 @@ _MISPLACED = (
     "The figures do not stand under their columns, so blank cells cannot be told. "
     "Use the summary as lmbench wrote it, with its spaces."
 )
+_CUT_NAMES = (
+    "The rows of {} are taken for repeats, but the summary cuts names short. If they are different "
+    "kernels, compare the raw results files."
+)
+_FEW_DIGITS = "The summary keeps two digits or fewer of {}. The raw results files keep them all."
 _HOST_WIDTH, _SYSTEM_WIDTH = 9, 13
 # A run is known by its host, its system, and how many earlier rows of a table had both.
 _Run = tuple[str, str, int]
@@ -93,29 +101,15 @@ def read(document: Document) -> Iterable[Result]:
     systems, hosts = ({run[part] for run in runs} for part in (1, 0))
     for run, rows in runs.items():
         host, system, earlier = run
-        doubts = []
+        findings: list[grouping.Finding] = [*rows]
         if earlier and len(system) == _SYSTEM_WIDTH:
-            doubts.append(
-                unsure(
-                    f"The rows of {system} are taken for repeats, but the summary cuts names "
-                    "short. If they are different kernels, compare the raw results files."
-                )
-            )
+            findings.append(unsure(_CUT_NAMES.format(system)))
         if run in coarse:
-            doubts.append(
-                remark(
-                    f"The summary keeps two digits or fewer of {listed(coarse[run])}. "
-                    "The raw results files keep them all."
-                )
-            )
+            findings.append(remark(_FEW_DIGITS.format(listed(coarse[run]))))
         if not ended:
-            doubts.append(unsure("The summary lacks its last table: it may be cut off."))
-        yield Result(
-            measurements=tuple(rows),
-            environment={HOST: host, KERNEL: system},
-            doubts=tuple(doubts),
-            stage=system if len(systems) > 1 else host if len(hosts) > 1 else "",
-        )
+            findings.append(unsure("The summary lacks its last table: it may be cut off."))
+        stage = system if len(systems) > 1 else host if len(hosts) > 1 else ""
+        yield replace(grouping.as_run(findings, {HOST: host, KERNEL: system}), stage=stage)
 
 
 def row(test: str, value: float, unit: str) -> Measurement:

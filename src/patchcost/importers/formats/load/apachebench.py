@@ -1,17 +1,18 @@
 """Reads ApacheBench's report, and the finer percentiles of its -e file if that follows."""
 
+import re
 from collections.abc import Iterable
 
 from patchcost.importers.document import Document
-from patchcost.importers.formats import fields
-from patchcost.importers.formats.fields import DECIMAL
-from patchcost.importers.formats.load import rows
+from patchcost.importers.formats import rows
 from patchcost.importers.formats.load.failures import Work
 from patchcost.importers.formats.load.runs import Runs
 from patchcost.importers.result import Result
+from patchcost.importers.scanner import DECIMAL, Part, Report, all_of, fields
 from patchcost.model.run import Parameters
 
-_LINES = fields.pattern(
+RESULT_LINE = re.compile("Requests per second:")
+_LINES = fields(
     r"This is (?P<banner>ApacheBench)",
     r"Document Path: (?P<path>\S{1,2000})",
     r"Concurrency Level: (?P<clients>\d{1,9})",
@@ -33,19 +34,16 @@ _LINES = fields.pattern(
 )
 # The report's percentiles are whole milliseconds. Below this, rounding would pass for a change.
 _LEAST_WHOLE_MILLISECONDS = 20
-
-
-def recognises(document: Document) -> bool:
-    return "Requests per second:" in document.text and "[#/sec]" in document.text
+recognises = all_of("Requests per second:", "[#/sec]")
 
 
 def read(document: Document) -> Iterable[Result]:
-    reports = list(fields.reports(document, _LINES, opening="banner"))
+    reports = Part.whole(document).reports(_LINES, opening="banner")
     several_paths = len({report.fields.get("path") for report in reports} - {None}) > 1
     runs = Runs("apachebench", document)
     for report in reports:
         if "rate" not in report.fields:
-            runs.doubts.append(report.cut_off)
+            runs.findings.append(report.part.fault())
             continue
         latencies = {
             rows.MEAN: report.number("mean"),
@@ -61,7 +59,7 @@ def read(document: Document) -> Iterable[Result]:
     return runs.results()
 
 
-def _work(report: fields.Report) -> Work:
+def _work(report: Report) -> Work:
     """ab's rate includes every failure. It may count one request under several kinds of them."""
     requests = report.number("requests")
     broken = max(map(report.number, ("connect", "receive", "exceptions", "write")))
@@ -73,7 +71,7 @@ def _work(report: fields.Report) -> Work:
     return work
 
 
-def _unanswered(report: fields.Report) -> float:
+def _unanswered(report: Report) -> float:
     """With -l, or if every reply is empty, only too few bytes of headers show the failures."""
     if not {"bytes", "page_bytes"} <= report.fields.keys():
         return 0.0
@@ -81,7 +79,7 @@ def _unanswered(report: fields.Report) -> float:
     return max(0.0, report.number("requests") - most_replies)
 
 
-def _lost_pages(report: fields.Report) -> float:
+def _lost_pages(report: Report) -> float:
     """ab reports a dropped connection only as a page whose length differs from that of the first.
 
     Dynamic pages differ too, so the loss is judged by the bytes that are missing.
@@ -98,6 +96,6 @@ def _lost_pages(report: fields.Report) -> float:
     return odd * max(0.0, 1 - odd_length / first_length) if first_length else odd
 
 
-def _percentile(report: fields.Report, name: str) -> float:
+def _percentile(report: Report, name: str) -> float:
     whole = report.number(name)
     return report.number(f"fine_{name}") or (whole if whole >= _LEAST_WHOLE_MILLISECONDS else 0.0)

@@ -6,12 +6,13 @@ from collections.abc import Iterable, Iterator
 from msgspec import Struct, field
 
 from patchcost.importers.document import Document
-from patchcost.importers.formats import repeats
-from patchcost.importers.formats.fields import DECIMAL
-from patchcost.importers.formats.rows import figure
+from patchcost.importers.formats import grouping
+from patchcost.importers.formats.grouping import Finding
+from patchcost.importers.formats.rows import figure, known
 from patchcost.importers.result import Result, failure
+from patchcost.importers.scanner import DECIMAL, all_of
 from patchcost.model.doubts import Doubt, DoubtKind
-from patchcost.model.run import Measurement, Parameters, describe
+from patchcost.model.run import describe
 
 _SUMMARY = re.compile(
     rf"\[ *(?P<stream>\d{{1,4}}|SUM)](?:\[(?P<role>[TR]X)-[CS]])?\s+[\d.]+-[\d.]+\s+sec\s+"
@@ -21,16 +22,7 @@ _SUMMARY = re.compile(
 _BETWEEN_RUNS = re.compile(r"^.{0,40}(?:Connecting to host|Accepted connection from)", re.MULTILINE)
 _FAILED = re.compile(r"iperf3: (?:error|interrupt) - (.{1,200})")
 _HELD = "iperf3 sent at a set rate, which cannot fall until the machine is saturated. Add -b 0."
-
-
-class _Flow(Struct):
-    """One direction of one run."""
-
-    bits_per_second: float
-    udp: bool
-    streams: int
-    direction: str
-    held: bool = False
+_is_json = all_of('"connected":', '"intervals":', '"end":')
 
 
 class _Sum(Struct):
@@ -66,58 +58,49 @@ def recognises(document: Document) -> bool:
     return _is_json(document) or ("/sec" in text and bool(_SUMMARY.search(text)))
 
 
-def _is_json(document: Document) -> bool:
-    return all(f'"{key}":' in document.text for key in ("connected", "intervals", "end"))
-
-
 def read(document: Document) -> Iterable[Result]:
-    measured: list[Measurement] = []
-    doubts = []
-    for flow in _from_json(document) if _is_json(document) else _from_text(document):
-        if isinstance(flow, str):
-            doubts.append(failure(flow))
-            continue
-        settings: Parameters = {"streams": flow.streams} if flow.streams > 1 else {}
-        if flow.direction:
-            settings["direction"] = flow.direction
-        test = "iperf3-udp" if flow.udp else "iperf3-tcp"
-        measured.append(figure(test, "bandwidth", settings, flow.bits_per_second / 1e6, "Mbit/s"))
-        if flow.held:
-            doubts.append(Doubt(DoubtKind.FIXED_RATE, _HELD, describe(test, settings)))
-    return repeats.as_runs(measured, doubts=doubts)
+    return grouping.as_runs(_from_json(document) if _is_json(document) else _from_text(document))
 
 
-def _from_json(document: Document) -> Iterator[_Flow | str]:
-    """Yields each flow, or the reason why a run has none."""
-    for value in document.json_values:
-        run = document.convert(value, _Run)
+def _flow(bits: float, udp: bool, streams: int, direction: str, held: bool) -> Iterator[Finding]:
+    """One direction of one run, with its bits in a second."""
+    test = "iperf3-udp" if udp else "iperf3-tcp"
+    settings = known(streams=streams > 1 and streams, direction=direction)
+    yield figure(test, "bandwidth", settings, bits / 1e6, "Mbit/s")
+    if held:
+        yield Doubt(DoubtKind.FIXED_RATE, _HELD, describe(test, settings))
+
+
+def _from_json(document: Document) -> Iterator[Finding]:
+    for run in document.records(_Run):
         settings, end = run.start.test_start, run.end
         received = end.sum_received
         if not received and end.sum:  # Before 3.11, UDP has only the sender's sum and the loss.
             received = _Sum(end.sum.bits_per_second * (1 - end.sum.lost_percent / 100))
         if run.error or not received:
-            yield f"Left out a run of iperf3 that failed: {run.error or 'it has no summary'}."
+            yield failure(f"Left out a run of iperf3 that failed: {run.error or 'no summary'}.")
             continue
         sums = {"reverse" if settings.reverse else "": received}
         if end.sum_received_bidir_reverse:
             sums = {"both-out": received, "both-in": end.sum_received_bidir_reverse}
         for direction, total in sums.items():
             udp, held = settings.protocol == "UDP", bool(settings.target_bitrate)
-            yield _Flow(total.bits_per_second, udp, settings.num_streams, direction, held)
+            yield from _flow(total.bits_per_second, udp, settings.num_streams, direction, held)
 
 
-def _from_text(document: Document) -> Iterator[_Flow | str]:
+def _from_text(document: Document) -> Iterator[Finding]:
     for body in _BETWEEN_RUNS.split(document.text):
         summaries = list(_SUMMARY.finditer(body))
-        received = [line for line in summaries if line["side"] == "receiver"]
         if failed := _FAILED.search(body):
-            yield f"Left out a run of iperf3 that failed: {failed[1]}."
+            yield failure(f"Left out a run of iperf3 that failed: {failed[1]}.")
         elif summaries or "Interval" in body:
-            groups = list(_by_flow(received))
+            groups = list(_by_flow([line for line in summaries if line["side"] == "receiver"]))
             for group in groups:
-                yield _flow(group, "Reverse mode" in body)
+                yield from _of_lines(group, "Reverse mode" in body)
             if not groups or summaries[-1]["side"] == "sender":
-                yield "Left out a run of iperf3 that is cut off before the receiver's line."
+                yield failure(
+                    "Left out a run of iperf3 that is cut off before the receiver's line."
+                )
 
 
 def _by_flow(lines: list[re.Match[str]]) -> Iterator[list[re.Match[str]]]:
@@ -138,7 +121,7 @@ def _by_flow(lines: list[re.Match[str]]) -> Iterator[list[re.Match[str]]]:
         yield pending
 
 
-def _flow(lines: list[re.Match[str]], reverse: bool) -> _Flow:
+def _of_lines(lines: list[re.Match[str]], reverse: bool) -> Iterator[Finding]:
     total = lines[-1]
     # iperf3's prefixes are powers of 1000 for bits, and of 1024 for bytes.
     base, bits = (1000, 1) if total["unit"] == "bits" else (1024, 8)
@@ -147,4 +130,4 @@ def _flow(lines: list[re.Match[str]], reverse: bool) -> _Flow:
     udp = " ms " in total["rest"]
     # A sum that was pasted without its streams does not tell their number.
     streams = len(lines) - 1 if total["stream"] == "SUM" else 1
-    return _Flow(rate, udp, streams, direction, held=udp and "(0%)" in total["rest"])
+    return _flow(rate, udp, streams, direction, held=udp and "(0%)" in total["rest"])

@@ -5,10 +5,12 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from patchcost.importers.document import Document
-from patchcost.importers.formats.load import pacing, rows
+from patchcost.importers.formats import rows
+from patchcost.importers.formats.load import pacing
 from patchcost.importers.formats.load.failures import Work
 from patchcost.importers.formats.load.runs import Runs
 from patchcost.importers.result import Result, failure
+from patchcost.importers.scanner import Part, all_of
 from patchcost.model.run import Parameters
 
 _TEST = "memtier"
@@ -28,6 +30,7 @@ _LATENCIES = {
     "p50 Latency": rows.MEDIAN,
     "p99 Latency": rows.TAIL,
 }
+_is_json = all_of('"run information"')
 
 
 def recognises(document: Document) -> bool:
@@ -36,19 +39,13 @@ def recognises(document: Document) -> bool:
     )
 
 
-def _is_json(document: Document) -> bool:
-    return '"run information"' in document.text
-
-
 def read(document: Document) -> Iterable[Result]:
     runs, work = Runs("memtier", document), _work(document.text)
     for settings, table in _from_json(document) if _is_json(document) else _from_text(document):
         used = {name: row for name, row in table.items() if row.get("Ops/sec")}
         totals = used.pop("Totals", None)
         if not totals:
-            runs.doubts.append(
-                failure("Left out a table of memtier_benchmark that is cut off before Totals.")
-            )
+            runs.findings.append(failure("Left out a table that is cut off before its Totals."))
             continue
         latencies = {_LATENCIES[name]: totals[name] for name in totals if name in _LATENCIES}
         # The mix of commands is fixed, so the rate of each only repeats the total.
@@ -80,17 +77,16 @@ def _clients(settings: Mapping[str, Any]) -> Parameters:
 
 
 def _from_text(document: Document) -> Iterator[tuple[Parameters, _Table]]:
-    text, previous = document.text, 0
+    whole, previous = Part.whole(document), 0
     settings: dict[str, str] = {}
-    headers = list(_HEADER.finditer(text))
-    for header, following in zip(headers, [*headers[1:], None], strict=True):
-        above, previous = text[previous : header.start()], header.end()
+    for header, part in whole.sections(_HEADER):
+        above, previous = document.text[previous : header.start()], header.end()
         settings |= {name: count for count, name in _SETTING.findall(above)}
         if _EXTREME.search(above[-400:]):
             continue
         columns = [" ".join(name.split()) for name in _COLUMN.findall(header[0])]
         table: _Table = {}
-        for row in _ROW.finditer(text, header.end(), following.start() if following else len(text)):
+        for row in part._replace(start=header.end()).matches(_ROW):
             cells = row[2].split()[: len(columns)]
             if len(cells) < len(columns):
                 break
@@ -106,8 +102,7 @@ def _from_text(document: Document) -> Iterator[tuple[Parameters, _Table]]:
 
 
 def _from_json(document: Document) -> Iterator[tuple[Parameters, _Table]]:
-    for value in document.json_values:
-        sections = document.convert(value, dict[str, dict[str, Any]])
+    for sections in document.records(dict[str, dict[str, Any]]):
         information = sections.get("run information", {})
         counts = {name: information.get(name, 0) for name in ("Threads", "Connections per thread")}
         settings = _clients(document.convert(counts, dict[str, int]))

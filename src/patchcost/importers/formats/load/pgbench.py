@@ -4,16 +4,17 @@ import re
 from collections.abc import Iterable
 
 from patchcost.importers.document import Document
-from patchcost.importers.formats import fields
-from patchcost.importers.formats.fields import DECIMAL
-from patchcost.importers.formats.load import pacing, rows
+from patchcost.importers.formats import rows
+from patchcost.importers.formats.load import pacing
 from patchcost.importers.formats.load.failures import Work
 from patchcost.importers.formats.load.runs import Runs
 from patchcost.importers.result import Result, remark
+from patchcost.importers.scanner import DECIMAL, Part, Report, fields
 from patchcost.model.facts import TOOL
 
-_FIGURE = fields.pattern(rf"tps = {DECIMAL}\s+\((?:in|ex|with)", rf"latency average = {DECIMAL} ms")
-_LINES = fields.pattern(
+RESULT_LINE = re.compile(r"^[\s|]*tps = ")
+_FIGURE = fields(rf"tps = {DECIMAL}\s+\((?:in|ex|with)", rf"latency average = {DECIMAL} ms")
+_LINES = fields(
     r"pgbench \((?:PostgreSQL\) )?(?P<version>\d[\w.]{0,20})",
     r"transaction type: (?P<script>.{1,200})",
     r"scaling factor: (?P<scale>\d{1,9})",
@@ -43,27 +44,24 @@ def recognises(document: Document) -> bool:
 
 
 def read(document: Document) -> Iterable[Result]:
-    if aborted := _ABORTED.search(document.text):
-        raise document.error(
-            "A client of pgbench aborted, so the figures are those of part of the load. Run it "
-            "again, or delete that run from the file.",
-            document.line_at(aborted.start()),
-        )
-    reports = list(fields.reports(document, _LINES, opening="version"))
-    logged = _logged_milliseconds(document, reports)
+    whole = Part.whole(document)
+    whole.refuse(
+        _ABORTED, "A client of pgbench aborted. Repeat that run, or delete it from the file."
+    )
+    reports = whole.reports(_LINES, opening="version")
     runs, version = Runs("pgbench", document), ""
     # A paste may keep only the latencies. If another run has a rate, one without is cut off.
     has_rates = any(map(_rate, reports))
     if not has_rates:
-        runs.doubts.append(remark(_NO_RATE))
-    for report, milliseconds in zip(reports, logged, strict=True):
+        runs.findings.append(remark(_NO_RATE))
+    for report in reports:
         version = report.fields.get("version", version)
         rate = _rate(report)
         ended = sum(map(report.number, ("done", "failed", "skipped")))
         if not (rate if has_rates else report.number("latency")) or ended < report.number("asked"):
-            runs.doubts.append(report.cut_off)
+            runs.findings.append(report.part.fault())
             continue
-        latencies = {rows.MEAN: report.number("latency")} | _percentiles(milliseconds)
+        latencies = {rows.MEAN: report.number("latency")} | _percentiles(report)
         settings = report.settings("clients", "scale", "mode")
         if settings.get("mode") == "simple":
             del settings["mode"]
@@ -75,7 +73,7 @@ def read(document: Document) -> Iterable[Result]:
     return runs.results({f"{TOOL}pgbench": version})
 
 
-def _rate(report: fields.Report) -> float | None:
+def _rate(report: Report) -> float | None:
     return report.number("net") or report.number("gross") or None
 
 
@@ -87,19 +85,9 @@ def _test(script: str) -> str:
     return "-".join(["pgbench", *own.split()])
 
 
-def _logged_milliseconds(document: Document, reports: list[fields.Report]) -> list[list[float]]:
-    """The latencies that follow each report, up to the next."""
-    logs: list[list[float]] = [[] for _ in reports]
-    position = 0
-    for match in _LOGGED.finditer(document.text) if reports else ():
-        line = document.line_at(match.start())
-        while position + 1 < len(reports) and reports[position + 1].line <= line:
-            position += 1
-        logs[position].append(int(match[1]) / 1000)
-    return logs
-
-
-def _percentiles(milliseconds: list[float]) -> dict[str, float]:
+def _percentiles(report: Report) -> dict[str, float]:
+    """Those of the log that follows the report."""
+    milliseconds = [int(match[1]) / 1000 for match in report.part.matches(_LOGGED)]
     if len(milliseconds) < _FEWEST_FOR_A_TAIL:
         return {}
     ordered, last = sorted(milliseconds), len(milliseconds) - 1

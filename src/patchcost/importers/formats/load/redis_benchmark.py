@@ -11,15 +11,16 @@ from collections.abc import Iterable, Iterator
 from msgspec import Struct, field
 
 from patchcost.importers.document import Document
-from patchcost.importers.formats import fields
-from patchcost.importers.formats.fields import DECIMAL
-from patchcost.importers.formats.load import pacing, rows
+from patchcost.importers.formats import rows
+from patchcost.importers.formats.load import pacing
 from patchcost.importers.formats.load.failures import Work
 from patchcost.importers.formats.load.runs import Runs
 from patchcost.importers.result import Result
+from patchcost.importers.scanner import DECIMAL, Part, fields
 from patchcost.importers.text import delimited
 from patchcost.model.run import Parameters
 
+RESULT_LINE = re.compile(r"\d requests per second")
 _RATE = rf"(?:{DECIMAL}|inf)"
 _QUIET = re.compile(
     rf"^[ \t]*(?!throughput summary)(\S.{{0,200}}?):[ \t]+({_RATE}) requests per second"
@@ -27,7 +28,7 @@ _QUIET = re.compile(
     re.MULTILINE,
 )
 _TITLE = re.compile(r"====== (.{1,200}?) ======")
-_LINES = fields.pattern(
+_LINES = fields(
     r"(?:.{0,2000}?[^=\n])?====== (?P<title>.{1,200}?) ======",
     rf"\d{{1,18}} requests completed in (?P<seconds>{DECIMAL}) seconds",
     r"(?P<clients>\d{1,9}) parallel clients",
@@ -67,25 +68,21 @@ def recognises(document: Document) -> bool:
 
 def _is_command(title: str) -> bool:
     """Tells `SET: 5 requests per second` from a person's `Before: 5 requests per second`."""
-    return bool(
-        re.match(
-            r"(?:PING|[MH]?[SG]ET|INCR|[LR]PUSH|[LR]POP|[SZX]ADD|SPOP|ZPOPMIN|LRANGE|script|eval)",
-            title,
-            re.IGNORECASE,
-        )
-    )
+    names = r"(?i)PING|[MH]?[SG]ET|INCR|[LR]PUSH|[LR]POP|[SZX]ADD|SPOP|ZPOPMIN|LRANGE|script|eval"
+    return bool(re.match(names, title))
 
 
 def read(document: Document) -> Iterable[Result]:
+    whole = Part.whole(document)
     tests = [
-        _Test(title, float(rate), {rows.MEDIAN: float(median or 0)})
-        for title, rate, median in _QUIET.findall(document.text)
+        _Test(match[1], whole.printed(match, 2), {rows.MEDIAN: float(match[3] or 0)})
+        for match in whole.matches(_QUIET)
     ]
     tests += _from_csv(document)
     runs = Runs("redis-benchmark", document)
-    for report in fields.reports(document, _LINES, opening="title"):
+    for report in whole.reports(_LINES, opening="title"):
         if "rate" not in report.fields:
-            runs.doubts.append(report.cut_off)
+            runs.findings.append(report.part.fault())
             continue
         names = {rows.MEAN: "mean", rows.MEDIAN: "p50", rows.TAIL: "p99"}
         latencies = {metric: report.number(name) for metric, name in names.items()}
@@ -137,24 +134,10 @@ def _name(title: str) -> str:
 
 
 def _from_csv(document: Document) -> Iterator[_Test]:
-    header = _CSV_HEADER.search(document.text)
-    if not header and not _BARE_CSV.search(document.text):
-        return
-    columns = ["test", "rps"]
-    table = list(delimited.rows(document, header[1] if header else ","))
-    if len(table) > 2 and table[-1][1][0].lower() == "total":  # A spreadsheet added this row.
-        table.pop()
-    for line, cells in table:
-        if [cell.lower() for cell in cells[:2]] == ["test", "rps"]:
-            columns = [cell.lower() for cell in cells]
-        elif len(cells) > 1 and re.match(r"\d|inf", cells[1]):
-            delimited.check_width(document, cells, len(columns), line)
-            values = dict(
-                zip(
-                    columns[1:],
-                    delimited.values(document, cells[1 : len(columns)], line),
-                    strict=True,
-                )
-            )
-            latencies = {metric: values.get(name, 0.0) for name, metric in _COLUMNS.items()}
-            yield _Test(cells[0], values["rps"], latencies)
+    for line, record in delimited.records(document, _CSV_HEADER):
+        cells = (record.get(name, "0") for name in ("rps", *_COLUMNS))
+        rate, *latencies = delimited.values(document, cells, line)
+        yield _Test(record["test"], rate, dict(zip(_COLUMNS.values(), latencies, strict=True)))
+    if _BARE_CSV.search(document.text):
+        for title, text in re.findall(rf'(?m)^"(.*)","({_RATE})"$', document.text):
+            yield _Test(title, float(text))

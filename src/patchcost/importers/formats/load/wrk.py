@@ -4,18 +4,18 @@ import re
 from collections.abc import Iterable
 
 from patchcost.importers.document import Document
-from patchcost.importers.formats import fields
-from patchcost.importers.formats.fields import DECIMAL
-from patchcost.importers.formats.load import pacing, rows
+from patchcost.importers.formats import rows
+from patchcost.importers.formats.load import pacing
 from patchcost.importers.formats.load.failures import Work
 from patchcost.importers.formats.load.runs import Runs
 from patchcost.importers.result import Result
+from patchcost.importers.scanner import DECIMAL, Part, Report, fields
 from patchcost.model.run import Parameters
 
 _MILLISECONDS = {"us": 1e-3, "ms": 1.0, "s": 1e3, "m": 6e4}
-_LATE = "Some requests outlasted wrk's --timeout. Its latencies omit them."
+RESULT_LINE = re.compile("Requests/sec:")
 _TIME = rf"{DECIMAL}(?:us|ms|s|m)\b"
-_LINES = fields.pattern(
+_LINES = fields(
     r"Running \w{1,9} test @ (?P<url>\S{1,2000})",
     r"\d{1,9} threads and (?P<clients>\d{1,9}) connections",
     rf"Latency (?P<mean>{_TIME})",
@@ -38,16 +38,16 @@ def recognises(document: Document) -> bool:
 
 
 def read(document: Document) -> Iterable[Result]:
-    reports = list(fields.reports(document, _LINES, opening="url"))
+    reports = Part.whole(document).reports(_LINES, opening="url")
     # Two stages may well have two addresses, but several paths in one file are several tests.
     paths = [re.sub(r"^\w+://[^/]*/?", "/", report.fields.get("url", "")) for report in reports]
     is_calibrated = "Thread calibration:" in document.text  # Only wrk2 prints this.
     runs = Runs("wrk", document)
     for report, path in zip(reports, paths, strict=True):
         if "uncorrected" in report.fields:
-            raise document.error("It has two sets of latencies. Run wrk2 without -U.", report.line)
+            raise report.part.error("It has two sets of latencies. Run wrk2 without -U.")
         if "rate" not in report.fields:
-            runs.doubts.append(report.cut_off)
+            runs.findings.append(report.part.fault())
             continue
         names = {rows.MEAN: "mean", rows.MEDIAN: "p50", rows.TAIL: "p99"}
         latencies = {metric: _time(report.fields.get(name)) for metric, name in names.items()}
@@ -59,7 +59,7 @@ def read(document: Document) -> Iterable[Result]:
     return runs.results()
 
 
-def _work(report: fields.Report) -> Work:
+def _work(report: Report) -> Work:
     """A request that outlasts wrk's timeout is in its rate, but is missing from its latencies."""
     broken = sum(map(int, re.findall(r"\d+", report.fields.get("socket", ""))))
     refused, late = report.number("refused"), report.number("late")

@@ -4,9 +4,14 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
+from msgspec.structs import replace
+
 from patchcost.importers.document import Document
-from patchcost.importers.formats.phoronix import csv, kinds, xml
+from patchcost.importers.formats import grouping
+from patchcost.importers.formats.grouping import Finding
+from patchcost.importers.formats.phoronix import csv, xml
 from patchcost.importers.formats.phoronix.outcome import Outcome
+from patchcost.importers.formats.rows import figure
 from patchcost.importers.result import Result, failure
 from patchcost.model import units
 from patchcost.model.run import Measurement, Parameters
@@ -19,6 +24,21 @@ _UNITS = {
     "minutes": "min",
     "frames per second": "FPS",
 }
+# A file does not say which tests are real programs, so only the well-known ones have a kind.
+_SYNTHETIC = re.compile(
+    r"(?:OSBench|Stress-NG|ctx_clock|Hackbench|Flexible IO Tester|FS-Mark|Compile Bench|PostMark"
+    r"|Dbench|IOzone|AIO-Stress|Sockperf|Netperf|iPerf|Ethr|perf-bench|Schbench|IPC_benchmark"
+    r"|BYTE Unix|Sysbench|SciMark|Stream|RAMspeed|Tinymembench|MBW|CacheBench|Coremark|t-test1"
+    r"|PyBench|PHPBench|Geekbench|Loopback TCP|Himeno|Threaded I/O)\b",
+    re.IGNORECASE,
+)
+_APPLICATION = re.compile(
+    r"(?:Timed|PostgreSQL|MariaDB|MySQL|SQLite|Redis|Memcached|Apache|nginx|(?:Facebook )?RocksDB"
+    r"|LevelDB|ClickHouse|Selenium|GIMP|Darktable|RawTherapee|Inkscape|LibreOffice|Blender|FFmpeg"
+    r"|x264|x265|SVT-\w+|dav1d|7-Zip|\w+ Compression|LAME MP3|FLAC Audio|GROMACS|NAMD|LAMMPS"
+    r"|OpenFOAM|Git|GraphicsMagick|POV-Ray|Unpacking|DaCapo)\b",
+    re.IGNORECASE,
+)
 
 
 def recognises(document: Document) -> bool:
@@ -29,19 +49,14 @@ def read(document: Document) -> Iterable[Result]:
     systems, outcomes = (xml if xml.recognises(document) else csv).parse(document)
     settings = _parameters(outcomes)
     for system, environment in systems.items():
-        rows, failed = [], []
+        findings: list[Finding] = []
         for outcome, parameters in zip(outcomes, settings, strict=True):
             if samples := outcome.samples.get(system):
-                rows.append(_row(outcome, parameters, samples))
+                findings.append(_row(outcome, parameters, samples))
             elif system in outcome.samples:
-                failed.append(outcome.name)
-        yield Result(
-            measurements=tuple(rows),
-            environment=environment,
-            doubts=tuple(failure(f"{test} failed on {system!r}.", test) for test in failed),
-            failed_tests=tuple(failed),
-            stage=system if len(systems) > 1 else "",
-        )
+                findings.append(failure(f"{outcome.name} failed on {system!r}.", outcome.name))
+        stage = system if len(systems) > 1 else ""
+        yield replace(grouping.as_run(findings), environment=environment, stage=stage)
 
 
 def _parameters(outcomes: Sequence[Outcome]) -> list[Parameters]:
@@ -64,12 +79,7 @@ def _unit(scale: str) -> str:
 
 def _row(outcome: Outcome, parameters: Parameters, samples: tuple[float, ...]) -> Measurement:
     unit = _unit(outcome.scale)
-    return Measurement(
-        test=outcome.name,
-        metric="time" if units.is_time(unit) else "value",
-        parameters=parameters,
-        unit=unit,
-        better=outcome.better,
-        samples=samples,
-        kind=kinds.kind(outcome.name),
-    )
+    name, metric = outcome.name, "time" if units.is_time(unit) else "value"
+    kind = "application" if _APPLICATION.match(name) else "unknown"
+    kind = "synthetic" if _SYNTHETIC.match(name) else kind
+    return figure(name, metric, parameters, samples, unit, better=outcome.better, kind=kind)

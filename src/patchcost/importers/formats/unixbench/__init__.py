@@ -11,12 +11,13 @@ from patchcost.importers.document import Document
 from patchcost.importers.formats.unixbench import index as index
 from patchcost.importers.formats.unixbench.report import VERSION, Block, blocks_of, family_of
 from patchcost.importers.formats.unixbench.report import recognises as recognises
-from patchcost.importers.result import Result, failure, remark, unread_lines, unsure
+from patchcost.importers.result import Result, failure, remark, unsure
 from patchcost.model.comparison import INDEX
 from patchcost.model.doubts import Doubt
 from patchcost.model.facts import HOST, KERNEL
-from patchcost.model.run import WHOLE_RUN, Measurement, Parameters
+from patchcost.model.run import Measurement, Parameters
 
+RESULT_LINE = re.compile(rf"(?i)^\W*(?:{'|'.join(re.escape(t.name) for t in index.TESTS)}).*\d\.\d")
 _NUMBERED_RUN = re.compile(r"\brun\W*\d", re.IGNORECASE)
 _REPEATS = (
     "The file holds several runs, which count as repeats. If they are stages, put a line "
@@ -25,8 +26,7 @@ _REPEATS = (
 
 
 def read(document: Document) -> Iterator[Result]:
-    unread: list[int] = []
-    blocks = list(blocks_of(document, unread))
+    blocks = list(blocks_of(document))
     stages = _stages(blocks)
     runs: list[tuple[str, list[Block]]] = []
     for stage, block in zip(stages, blocks, strict=True):
@@ -43,9 +43,7 @@ def read(document: Document) -> Iterator[Result]:
         else:
             runs.append((stage, [block]))
     order = stage_names.ordered(list(dict.fromkeys(stages)))
-    of_file = unread_lines(unread)
-    if len(runs) > len(order):
-        of_file.append(remark(_REPEATS))
+    of_file = [remark(_REPEATS)] if len(runs) > len(order) else []
     for stage, members in sorted(runs, key=lambda run: order.index(run[0])):
         tables = [_measurements(block) for block in members]
         yield Result(
@@ -54,7 +52,6 @@ def read(document: Document) -> Iterator[Result]:
             time=members[0].time,
             doubts=(*of_file, *chain(*map(_doubts, members, tables))),
             stage=stage,
-            failed_tests=(WHOLE_RUN,) if any(block.failures for block in members) else (),
         )
 
 
@@ -137,7 +134,7 @@ def _doubts(block: Block, rows: Sequence[Measurement]) -> Iterator[Doubt]:
         yield failure(f"Line {line}: a test failed, so the run is not complete.")
     for row in rows:
         if row.index and 0 < row.value * row.index_scale < 0.05:
-            yield failure(
+            yield unsure(
                 f"{row.test} has an index value of 0.0: it failed, and drags the index down."
             )
     for family, published in block.scores.items():

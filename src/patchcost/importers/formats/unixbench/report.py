@@ -113,8 +113,7 @@ def _is_whole(text: str) -> bool:
     return bool(_RESULT.match(text)) or any(form.fullmatch(text) for form in forms)
 
 
-def blocks_of(document: Document, unread: list[int]) -> Iterator[Block]:
-    """Adds to `unread` the lines that name a test and a figure, and could not be read."""
+def blocks_of(document: Document) -> Iterator[Block]:
     environment: dict[str, str] = {}
     block: Block | None = None
     # These hold what was stated since the last result, for the block that follows.
@@ -171,9 +170,7 @@ def blocks_of(document: Document, unread: list[int]) -> Iterator[Block]:
                 time = datetime.strptime(f"{date[1]} +0000", "%b %d %Y %H:%M:%S %z")
         elif fact := next(filter(None, (pattern.match(text) for pattern in _FACTS)), None):
             environment = environment | {k: v for k, v in fact.groupdict().items() if v}
-        elif _starts_with_test(text) and re.search(r"\d\.\d", text):
-            unread.append(line.number)
-        elif not _INDEX_HEADING.search(text):
+        elif not (_INDEX_HEADING.search(text) or _starts_with_test(text)):
             copies = index.copies_in(text) or copies
             stage = _stage_in(text) or stage
             if re.match(r"#+ \w", text) and not index.copies_in(text):

@@ -43,9 +43,9 @@ def test_quoted_printable_mail_is_unwrapped():
 @pytest.mark.parametrize(
     ("content", "part", "message"),
     [
-        (b'note\n{"a":\n[1,', "json", "line 3: The JSON is damaged or cut off"),
-        (b"[" * 101 + b"]" * 101, "json", "nests deeper"),
-        (b"[" * 200_000, "json", "nests deeper"),
+        (b'note\n{"a":\n[1,', "json_values", "line 3: The JSON is damaged or cut off"),
+        (b"[" * 101 + b"]" * 101, "json_values", "nests deeper"),
+        (b"[" * 200_000, "json_values", "nests deeper"),
         (b"<a>" * 200_000, "xml", "nests deeper"),
         (b"note\n<a>\n<b></a>", "xml", "line 3: The XML is damaged"),
         (b"<a><b/>", "xml", "cut off"),

@@ -1,4 +1,4 @@
-"""`predict` against what `ab` then measures, on twelve real programs. It takes about 12 minutes.
+"""`predict` against what `ab` then measures, on thirteen real programs. It takes about 13 minutes.
 
 The patches are slow-syscalls, which is the model's easiest case, and the two real per-process
 switches. It needs root, to count a server's calls. Name programs as arguments to try only those.
@@ -35,6 +35,7 @@ PROGRAMS = {
     "python": [sys.executable, "-I", "-c", "import asyncio, decimal, http.server, unittest"],
     "diff": ["diff", "-r", "tree", "twin"],
     "xargs": ["sh", "-c", "find tree -type f | xargs -n 100 md5sum"],
+    "read-loop": ["sh", "-c", "while read line; do :; done < rows.sql"],
 }
 SERVERS = ("postgresql", "redis")
 # The stand-in and the switches each get this long. A client and its server scatter more, so they
@@ -142,7 +143,7 @@ def main(programs, folder):
             warned = any("plain computation" in warning for warning in predicted["warnings"])
             print(
                 f"{name:11}{patch:16}{shown(predicted):>24}{shown(truth):>24}  "
-                f"{'met' if hit else 'MISSED':8}{held}{', warned' * warned}",
+                f"{'met' if hit else 'MISSED':8}{held}{', warned' if warned else ''}",
                 flush=True,
             )
 

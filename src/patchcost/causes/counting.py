@@ -7,16 +7,14 @@ from /proc. A server is never traced: that would slow it for everyone.
 import math
 import time
 from collections.abc import Mapping, Sequence
-from enum import StrEnum
-from pathlib import Path
 from statistics import fmean, median, stdev
 from typing import NamedTuple
 
+from patchcost.causes import tracing
 from patchcost.causes.subject import Subject
-from patchcost.core import process, protocol
-from patchcost.core.protocol import Count, Outcome
+from patchcost.causes.tracing import STARTS, for_same_work, read_counts
+from patchcost.core.protocol import Outcome
 from patchcost.errors import PatchcostError
-from patchcost.machine import host, linux
 from patchcost.machine.linux import processes
 from patchcost.measure.samplers import first_run
 from patchcost.measure.samplers.sampler import READ_STATE
@@ -29,31 +27,16 @@ from patchcost.model.doubts import Doubt, DoubtKind
 _MOST_COUNTED_RUNS = 3
 _MOST_TIMED_RUNS = 100
 _UNSEEN_TIME_ERROR = 0.1
-# Reads and writes measure a run's work if they reach this number, and this share of its calls.
-_LEAST_YARDSTICK = (1000, 0.2)
-# A traced call needs two stops and four context switches, which never take less than this.
-_LEAST_TRACED_CALL_NS = 3000
 # /proc gives a server's CPU time in steps of 10 ms.
 _LEAST_SERVER_NS = 50e6
 # Counting starts after a command's first exec, and may end before its processes are torn down.
 _LEAST_COUNTED_SHARE, _UNCOUNTED_START_NS = 0.6, 5e6
-_STARTS = ("processes", "execs", "threads")
 _STOPPED_COUNTING = Doubt(
     DoubtKind.UNSEEN_COST,
     "The system calls are a lower bound: the kernel stopped counting for a part of the command, as "
     "it does for a set-user-id or set-group-id program. Use a copy without that mode.",
     "calls",
 )
-
-
-class _Gap(StrEnum):
-    UNTRACEABLE = "the command cannot be traced, so its process starts are not counted"
-    TIME_LIMIT = "tracing the command reached its time limit"
-    SET_TIME = "the command runs for a set time, in which tracing let it do less"
-    SERVER = (
-        "the server's process starts are not counted, and of its calls only those that sleep, "
-        "read or write"
-    )
 
 
 class Observed(NamedTuple):
@@ -90,12 +73,12 @@ def observe(subject: Subject, seconds: float) -> Observed:
         counts = _means(counted)
         counted_by, complete = "kernel", _is_counted_throughout(counts)
         if complete:
-            counts["calls"] = _for_same_work(counts, plain)
+            counts["calls"] = for_same_work(counts, plain)
         else:
             counts["calls"] = max(counts["calls"], plain["reads_and_writes"])
             subject.warn(_STOPPED_COUNTING)
     else:
-        counts, counted_by, complete = _unprivileged(subject, refusal, plain, wall, deadline)
+        counts, counted_by, complete = tracing.count(subject, refusal, plain, wall, deadline)
         counts["calls"] += max(plain["server_reads_and_writes"], server_threads.sleeps)
         counts["server_switches"] = server_threads.sleeps + server_threads.preemptions
     times, time_ns = [_cpu_ns(run) for run in timed], cpu
@@ -116,7 +99,7 @@ def observe(subject: Subject, seconds: float) -> Observed:
             calls=round(counts["calls"]),
             switches=round(plain["switches"] + counts["server_switches"]),
             faults=round(plain["faults"]),
-            **{name: round(counts[name]) for name in _STARTS},
+            **{name: round(counts[name]) for name in STARTS},
         ),
         counted_by=counted_by,  # type: ignore[arg-type]
         complete=complete,
@@ -184,7 +167,7 @@ def _run(subject: Subject, activity: str, by_kernel: bool = False) -> _Run:
     before = _server_totals(subject)
     outcome = subject.run(options)
     server = {name: max(0, now - before[name]) for name, now in _server_totals(subject).items()}
-    totals: dict[str, float] = dict(_counts(file))
+    totals: dict[str, float] = dict(read_counts(file))
     own = {
         "user_ns": outcome.user_ns,
         "system_ns": outcome.system_ns,
@@ -211,71 +194,9 @@ def _server_totals(subject: Subject) -> dict[str, float]:
     }
 
 
-def _unprivileged(
-    subject: Subject, refusal: str, plain: Mapping[str, float], wall_ns: float, deadline: float
-) -> tuple[dict[str, float], str, bool]:
-    """Returns the command's counts, the method that gave them, and whether they are complete."""
-    counts: dict[str, float] = dict.fromkeys(("calls", *_STARTS), 0)
-    counted_by, gap = "totals", None
-    if subject.plan.command:
-        try:
-            traced, gap = _trace(subject, plain, wall_ns, deadline)
-            counts, counted_by = counts | traced, "tracing"
-        except PatchcostError:
-            gap = _Gap.UNTRACEABLE
-        counts["calls"] = max(counts["calls"], plain["reads_and_writes"])
-    if gaps := [reason for reason in (gap, subject.has_server and _Gap.SERVER) if reason]:
-        remedy = "Give it more --time, or run" if gap is _Gap.TIME_LIMIT else "Run"
-        where = ", outside any container," if host.is_root() else ""
-        text = (
-            f"The system calls are a lower bound: {refusal}, and {'; '.join(gaps)}. {remedy} "
-            f"patchcost as root{where} to count all."
-        )
-        subject.warn(Doubt(DoubtKind.UNSEEN_COST, text, "calls"))
-    return counts, counted_by, not gaps
-
-
-def _trace(
-    subject: Subject, plain: Mapping[str, float], wall_ns: float, deadline: float
-) -> tuple[dict[str, float], _Gap | None]:
-    subject.prepare("tracing")
-    file, totals = subject.empty_file("traced"), subject.empty_file("counts")
-    limit_ns = round(max(deadline - time.monotonic(), subject.seconds / 10) * 1e9)
-    options = {"report": file, "limit_ns": limit_ns}
-    tracer = [str(process.executable()), *protocol.arguments("trace", options), "--"]
-    # Tracing is several times quicker on the tracer's CPU, but a parallel command needs its CPUs.
-    serial = plain["user_ns"] + plain["system_ns"] - plain["server_ns"] < 1.1 * wall_ns
-    pin = {"cpu": str(linux.usable_cpus()[0])} if serial else {}
-    outcome = subject.run({"counts": str(totals), **pin}, tracer)
-    counts = _counts(totals) | _counts(file)
-    if not counts["whole"]:
-        return counts, _Gap.TIME_LIMIT
-    calls = counts["calls"]
-    counts["calls"] = _for_same_work(counts, {"reads_and_writes": plain["reads_and_writes"]})
-    # If tracing must have cost time and the command took no longer, it runs for a set time.
-    by_clock = outcome.wall_ns < 1.1 * wall_ns and calls * _LEAST_TRACED_CALL_NS > 0.1 * wall_ns
-    return counts, _Gap.SET_TIME if by_clock and counts["calls"] == calls else None
-
-
-def _for_same_work(counts: Mapping[str, float], plain: Mapping[str, float]) -> float:
-    """Scales the calls to a plain run, because a command with a set time does less if counted."""
-    counted_io, uncounted_io = (
-        totals["reads_and_writes"] + totals.get("server_reads_and_writes", 0)
-        for totals in (counts, plain)
-    )
-    least, share = _LEAST_YARDSTICK
-    usable = counted_io >= max(least, share * counts["calls"])
-    return counts["calls"] * (uncounted_io / counted_io if usable else 1)
-
-
 def _cpu_ns(run: _Run) -> float:
     return run.totals["user_ns"] + run.totals["system_ns"]
 
 
 def _means(runs: Sequence[_Run]) -> dict[str, float]:
     return {name: fmean(run.totals[name] for run in runs) for name in runs[0].totals}
-
-
-def _counts(file: Path) -> dict[str, float]:
-    lines = protocol.read_lines(file.read_bytes())
-    return {line.name: line.value for line in lines if isinstance(line, Count)}

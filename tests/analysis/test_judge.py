@@ -75,7 +75,7 @@ def test_error_terms_add_up_and_are_printed(cli, store):
     [row] = patchcost.compare("a", "b", store=store).stages[0].rows
     assert row.method == "equal_state"
     assert math.hypot(*row.error_terms.values()) == pytest.approx(row.log_error)
-    assert "drift between boots 1.4%" in " ".join(cli("compare", "a", "b", "-v").stdout.split())
+    assert "drift between boots 0.7%" in " ".join(cli("compare", "a", "b", "-v").stdout.split())
 
 
 def test_waiting_for_its_own_new_thread_is_the_programs_cost():

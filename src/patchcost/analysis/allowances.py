@@ -10,6 +10,8 @@ from typing import NamedTuple
 class Allowance(NamedTuple):
     run: float
     boot: float
+    # It counts only where the sides have no host in common.
+    host: float = 0.05
     # Whether the floor of a test's rounds is a fair measure, as it is for short CPU-bound work.
     has_floor: bool = False
     # With fewer rounds, the floor is one lucky round. Long rounds have less room for luck.
@@ -24,7 +26,8 @@ class Allowance(NamedTuple):
     per_scatter: float = 0.2
 
 
-HOST = 0.05
+# Redis differed by this much between fresh machines of one type.
+_HOST_OF_A_SERVER = 0.09
 ENOUGH_ROUNDS = 3
 
 # The allowances between runs are for this length, and grow for a shorter run.
@@ -32,19 +35,19 @@ _REFERENCE_SECONDS = 30.0
 _MOST_GROWTH = 2.0
 
 _BY_CLASS = {
-    "compute": Allowance(run=0.012, boot=0.010, has_floor=True, feels_load=False),
-    "call": Allowance(run=0.010, boot=0.015, has_floor=True, feels_load=False),
+    "compute": Allowance(run=0.012, boot=0.005, has_floor=True, feels_load=False),
+    "call": Allowance(run=0.010, boot=0.008, has_floor=True, feels_load=False),
     "memory": Allowance(run=0.018, boot=0.025, has_floor=True, feels_load=False),
     "process": Allowance(run=0.020, boot=0.025, has_floor=True),
-    "compute-copies": Allowance(run=0.015, boot=0.010, has_floor=True),
-    "call-copies": Allowance(run=0.015, boot=0.015, has_floor=True),
+    "compute-copies": Allowance(run=0.015, boot=0.005, has_floor=True),
+    "call-copies": Allowance(run=0.015, boot=0.008, has_floor=True),
     "memory-copies": Allowance(run=0.025, boot=0.025, has_floor=True),
     "process-copies": Allowance(run=0.025, boot=0.025, has_floor=True),
     # In its fastest rounds neither end of the ping-pong falls asleep, which is another test.
     "wake": Allowance(run=0.040, boot=0.040),
-    "application": Allowance(run=0.025, boot=0.020),
+    "application": Allowance(run=0.025, boot=0.020, host=_HOST_OF_A_SERVER),
     "cpu-bound": Allowance(run=0.025, boot=0.020, has_floor=True, floor_rounds=6),
-    "latency": Allowance(run=0.06, boot=0.04),
+    "latency": Allowance(run=0.06, boot=0.04, host=_HOST_OF_A_SERVER),
     "browser": Allowance(run=0.05, boot=0.020),
     # The storage suite's allowances were fitted to eight runs over an hour (docs/storage.md).
     "cached": Allowance(run=0.06, boot=0.025, has_floor=True),
@@ -60,18 +63,18 @@ _BY_CLASS = {
 # These replace the figures above once the samples are brought to the same state of the machine.
 # The CPU's state does not explain the results of the other classes, so those are never adjusted.
 AT_EQUAL_STATE = {
-    "compute": Allowance(run=0.003, boot=0.005, per_adjustment=0.1),
-    "call": Allowance(run=0.004, boot=0.010, per_adjustment=0.1, per_scatter=0.1),
+    "compute": Allowance(run=0.003, boot=0.003, per_adjustment=0.1),
+    "call": Allowance(run=0.004, boot=0.005, per_adjustment=0.1, per_scatter=0.1),
     "memory": Allowance(run=0.012, boot=0.020, per_scatter=0.25),
     "process": Allowance(run=0.018, boot=0.020, per_scatter=0.25),
-    "compute-copies": Allowance(run=0.005, boot=0.005, per_adjustment=0.1),
-    "call-copies": Allowance(run=0.005, boot=0.010, per_adjustment=0.1, per_scatter=0.1),
+    "compute-copies": Allowance(run=0.005, boot=0.003, per_adjustment=0.1),
+    "call-copies": Allowance(run=0.005, boot=0.005, per_adjustment=0.1, per_scatter=0.1),
     "memory-copies": Allowance(run=0.016, boot=0.020),
     "process-copies": Allowance(run=0.030, boot=0.020),
     "wake": Allowance(run=0.035, boot=0.040),
-    "application": Allowance(run=0.008, boot=0.008, per_scatter=0.35),
+    "application": Allowance(run=0.008, boot=0.012, host=_HOST_OF_A_SERVER, per_scatter=0.35),
     "cpu-bound": Allowance(run=0.015, boot=0.008, per_scatter=0.1),
-    "latency": Allowance(run=0.035, boot=0.03),
+    "latency": Allowance(run=0.035, boot=0.03, host=_HOST_OF_A_SERVER),
     "cached": Allowance(run=0.04, boot=0.025),
     "files": Allowance(run=0.04, boot=0.03),
 }

@@ -110,7 +110,15 @@ def _depends_on(model: Measurement, fact: str) -> bool:
         return fact == facts.WORKLOAD + model.test
     if fact == facts.CORE:
         return is_native
-    return not (is_native and fact in (facts.COMMAND, facts.PREPARE, facts.PROGRAM_HASH))
+    kind, name = facts.without_name(fact)
+    if name:
+        return belongs_to(model.test, name)
+    return not (is_native and kind in (facts.COMMAND, facts.PREPARE, facts.PROGRAM_HASH))
+
+
+def belongs_to(test: str, name: str) -> bool:
+    """Whether a test is of the command with this --name. A load tool's tests begin with it."""
+    return test == name or test.startswith(f"{name}-")
 
 
 def _between(
@@ -150,5 +158,5 @@ def _mixed(runs: Iterable[Run]) -> list[str]:
         fact
         for fact, values in facts.values_by_fact(run.environment for run in runs).items()
         if len(values) > 1 and fact != facts.HOST
-        if facts.is_patch_fact(fact) or facts.is_confounder(fact) or fact == facts.PROGRAM_HASH
+        if facts.is_patch_fact(fact) or facts.is_confounder(fact) or facts.without_name(fact)[0] == facts.PROGRAM_HASH
     ]

@@ -49,7 +49,7 @@ def estimate(
             scatter=seen,
         )
 
-    fit = drift.compare(observed(before), observed(after), allowance.boot, allowances.HOST)
+    fit = drift.compare(observed(before), observed(after), allowance.boot, allowance.host)
     first, second = (
         side[0] if len(side) == 1 else math.exp(mean)
         for side, mean in zip(values, (fit.before, fit.after), strict=True)

@@ -48,7 +48,11 @@ def of(before: Sequence[tuple[Run, CpuTime]], after: Sequence[tuple[Run, CpuTime
     changed |= {
         part for side in (old, new) for part in own if all(part not in r.parts for r in side)
     }
-    programs = {run.environment.get(facts.PROGRAM_HASH) for run, _ in (*before, *after)}
+    programs = {
+        run.environment.get(f"{facts.PROGRAM_HASH}.{record.test}")
+        or run.environment.get(facts.PROGRAM_HASH)
+        for run, record in (*before, *after)
+    }
     if len(programs) > 1 and not identities:
         changed = set(own)
     is_new_build = sum(own[part] for part in changed) > _MOST_CHANGED * own.total()

@@ -8,7 +8,7 @@ import pytest
 from click.testing import CliRunner
 
 from patchcost import schemas
-from patchcost.cli import _COMMANDS, _patchcost, _run
+from patchcost.cli import _COMMANDS, _patchcost, exit_code
 from patchcost.errors import PatchcostError
 from support.runs import native, run
 
@@ -38,7 +38,7 @@ def stages(store):
 )
 def test_git_bisect_never_takes_doubt_or_an_error_for_a_bad_commit(words, code, monkeypatch):
     monkeypatch.setattr("sys.argv", ["patchcost", "compare", "--bisect", *words.split()])
-    assert _run() == code
+    assert exit_code() == code
 
 
 def on_linux(*values):

@@ -61,7 +61,7 @@ class Circumstances:
         differences = [
             difference
             for difference in self._compared([run for run, _ in before], [run for run, _ in after])
-            if _depends_on(model, difference.fact)
+            if _depends_on(model, difference.fact, after[0][0])
         ]
         concerns += [concern(found.kind) for found in differences if blocks_pass(found.kind)]
         return list(dict.fromkeys(concerns)), differences
@@ -104,10 +104,14 @@ def _ran_for_whole_seconds(model: Measurement, results: Results) -> bool:
     return bool(whole) and max(times) - whole < _MOST_OVERRUN_SECONDS and is_steady
 
 
-def _depends_on(model: Measurement, fact: str) -> bool:
+def _depends_on(model: Measurement, fact: str, run: Run) -> bool:
     is_native = model.kind in ("synthetic", "probe") and bool(model.drift)
     if fact.startswith(facts.WORKLOAD):
-        return fact == facts.WORKLOAD + model.test
+        # A workload that is read by an importer names its rows itself.
+        name = fact.removeprefix(facts.WORKLOAD)
+        return name == model.test or not (
+            is_native or any(r.test == name for r in run.measurements)
+        )
     if fact == facts.CORE:
         return is_native
     kind, name = facts.without_name(fact)
@@ -158,5 +162,7 @@ def _mixed(runs: Iterable[Run]) -> list[str]:
         fact
         for fact, values in facts.values_by_fact(run.environment for run in runs).items()
         if len(values) > 1 and fact != facts.HOST
-        if facts.is_patch_fact(fact) or facts.is_confounder(fact) or facts.without_name(fact)[0] == facts.PROGRAM_HASH
+        if facts.is_patch_fact(fact)
+        or facts.is_confounder(fact)
+        or facts.without_name(fact)[0] == facts.PROGRAM_HASH
     ]

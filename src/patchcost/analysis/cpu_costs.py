@@ -12,13 +12,13 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from patchcost.analysis import judge, likeness, verdicts
-from patchcost.analysis.concerns import Circumstances
+from patchcost.analysis.concerns import Circumstances, belongs_to
 from patchcost.analysis.judge import Concern
 from patchcost.analysis.methods import shares
 from patchcost.analysis.methods.shares import Finding, Records
 from patchcost.mitigations import footprints
 from patchcost.model import cpu_time, facts
-from patchcost.model.comparison import CPU_TIME, SERVER_CPU_TIME, CpuCost, CpuPart, Row
+from patchcost.model.comparison import COMMAND, CPU_TIME, SERVER_CPU_TIME, CpuCost, CpuPart, Row
 from patchcost.model.cpu_time import CpuTime, KernelPart
 from patchcost.model.doubts import Doubt, DoubtKind
 from patchcost.model.run import Measurement, Run, describe
@@ -52,13 +52,13 @@ def compare(
     for old, new in pairs:
         record = old[0][1]
         alike = likeness.of(old, new)
-        found = shares.findings(old, new, alike.steady, alike.changed)
+        found = shares.findings(old, new, alike)
         model = _model(record)
         concerns, _ = circumstances.of_row(
             model, *([(run, model) for run, _ in side] for side in (old, new))
         )
         concerns.append(judge.concern(DoubtKind.LOWER_BOUND))
-        own_rows = [row for row in timed if _is_of(row, record) and not row.detail]
+        own_rows = [row for row in timed if _is_of(row, old) and not row.detail]
         if alike.unlike or not found or _is_contradicted(found[0], own_rows, concerns):
             concerns.append(judge.concern(DoubtKind.UNLIKE_WORK))
             if not own_rows:
@@ -74,6 +74,7 @@ def compare(
             row = replace(
                 row, spent=spent, fits=tuple(footprints.fitting(spent, _changes(old, new)))
             )
+        row = replace(row, beside=tuple(dict.fromkeys(own.test for own in own_rows)))
         costs.append(_cost(old, new, row))
         if not own_rows:
             rows.append(replace(row, repeat=None, more_runs=None))
@@ -115,8 +116,14 @@ def _model(record: CpuTime) -> Measurement:
     )
 
 
-def _is_of(row: Row, record: CpuTime) -> bool:
-    return row.test == record.test and record.parameters.items() <= row.parameters.items()
+def _is_of(row: Row, records: Records) -> bool:
+    run, record = records[0]
+    if belongs_to(row.test, record.test):
+        return record.parameters.items() <= row.parameters.items()
+    # A load tool that is the command names its rows itself, and no other record is of those.
+    is_claimed = any(belongs_to(row.test, other.test) for other in run.cpu_times)
+    is_own = any(result.key == row.key for result in run.measurements)
+    return record.test == COMMAND and row.kind == "application" and is_own and not is_claimed
 
 
 def _is_contradicted(found: Finding, timed: Sequence[Row], concerns: Sequence[Concern]) -> bool:

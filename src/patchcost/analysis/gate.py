@@ -27,10 +27,6 @@ def main_rows(rows: Sequence[Row]) -> list[Row]:
     ]
 
 
-def _is_beside(row: Row, timed: Sequence[Row]) -> bool:
-    return row.method == "shares" and any(other.test == row.test for other in timed)
-
-
 def gate(comparison: Comparison, limit: float, tests: Sequence[str]) -> Gate:
     """If the user has chosen `tests`, each of them counts."""
     above, unsure = [], []
@@ -43,7 +39,7 @@ def gate(comparison: Comparison, limit: float, tests: Sequence[str]) -> Gate:
             if row.lower_bound > limit:
                 above.append(name)
             # Shares can fail a gate. Whether a test that was also timed passes is for its time.
-            elif row.upper_bound >= limit and not _is_beside(row, timed):
+            elif row.upper_bound >= limit and not any(own.test in row.beside for own in timed):
                 unsure.append(name)
         # What was measured before and not after may be just what got slower.
         unsure += [f"{name} (not in {stage_name(stage)})" for name in stage.missing]

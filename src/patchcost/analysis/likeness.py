@@ -5,7 +5,7 @@ Another mix of requests moves the shares as much as a large cost does, and so do
 
 import math
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from patchcost.model import facts
@@ -24,11 +24,16 @@ _MOST_TIMED_RATE_SHIFT = 0.5
 # An event that is rarer than this, for each second of CPU time, costs too little to matter.
 _LEAST_RATE = 2000.0
 
+_Count = Callable[[CpuTime], int]
+
 
 class Likeness(NamedTuple):
     # The parts of the program's own code that can be a control, and those that can be suspects.
     steady: set[str]
     changed: set[str]
+    # By what log ratio the system calls and the context switches rose, for each unit of work.
+    more_calls: float
+    more_switches: float
     # How the mix of work differs, in words that follow "since". It is empty for like work.
     unlike: str
 
@@ -60,6 +65,8 @@ def of(before: Sequence[tuple[Run, CpuTime]], after: Sequence[tuple[Run, CpuTime
     return Likeness(
         steady=set() if is_new_build else set(own) - changed,
         changed=changed if is_new_build and is_counted else set(),
+        more_calls=max(_rise(old, new, _calls), 0.0),
+        more_switches=max(_rise(old, new, lambda record: record.switches or 0), 0.0),
         unlike=next(_differences(old, new, is_new_build), ""),
     )
 
@@ -67,37 +74,47 @@ def of(before: Sequence[tuple[Run, CpuTime]], after: Sequence[tuple[Run, CpuTime
 def _differences(
     old: Sequence[CpuTime], new: Sequence[CpuTime], is_new_build: bool
 ) -> Iterator[str]:
-    records = (*old, *new)
     first, second = (sum((Counter(r.calls) for r in side), Counter[str]()) for side in (old, new))
-    seconds = [sum(record.total_us for record in side) / 1e6 for side in (old, new)]
-    counts = {"system calls": [first.total(), second.total()]} if first and second else {}
-    if counts and max(first.total() / seconds[0], second.total() / seconds[1]) > _LEAST_RATE:
-        moves = {
-            name: second[name] / second.total() - first[name] / first.total()
+    if first and second and _is_frequent(old, new, _calls):
+        shares = {
+            name: (first[name] / first.total(), second[name] / second.total())
             for name in first | second
         }
-        if sum(map(abs, moves.values())) / 2 > _MOST_OTHER_CALLS:
-            name = max(moves, key=lambda name: abs(moves[name]))
-            shares = first[name] / first.total(), second[name] / second.total()
-            yield f"{name} went from {shares[0]:.0%} to {shares[1]:.0%} of its system calls"
-    if all(record.faults is not None for record in records):
-        counts["page faults"] = [sum(record.faults or 0 for record in side) for side in (old, new)]
-
-    if all(record.work for record in records):
-        units = [sum(record.work or 0 for record in side) for side in (old, new)]
+        moves = {name: abs(later - earlier) for name, (earlier, later) in shares.items()}
+        if sum(moves.values()) / 2 > _MOST_OTHER_CALLS:
+            name = max(moves, key=moves.__getitem__)
+            yield "{} went from {:.0%} to {:.0%} of its system calls".format(name, *shares[name])
+    if all(record.work for record in (*old, *new)):
         most, unit = _MOST_RATE_SHIFT, "the same work"
     elif is_new_build:
         return
     else:
-        units = [sum(map(_own_us, side)) or 1 for side in (old, new)]
         most, unit = _MOST_TIMED_RATE_SHIFT, "the same time in its own code"
-    for name, (earlier, later) in counts.items():
-        ratio = (later + 1) / units[1] / ((earlier + 1) / units[0])
-        if (
-            abs(math.log(ratio)) > most
-            and max(earlier / seconds[0], later / seconds[1]) > _LEAST_RATE
-        ):
-            yield f"it had {ratio:.2g} times as many {name} for {unit}"
+    counts: dict[str, _Count] = {"system calls": _calls, "page faults": lambda r: r.faults or 0}
+    for name, count in counts.items():
+        if abs(rise := _rise(old, new, count)) > most:
+            yield f"it had {math.exp(rise):.2g} times as many {name} for {unit}"
+
+
+def _rise(old: Sequence[CpuTime], new: Sequence[CpuTime], count: _Count) -> float:
+    """The log ratio of a count for each unit of work, or else for the program's own time."""
+    if not _is_frequent(old, new, count):
+        return 0.0
+    is_counted = all(record.work for record in (*old, *new))
+    first, second = (
+        sum(map(count, side)) / sum(r.work or 0 if is_counted else _own_us(r) + 1 for r in side)
+        for side in (old, new)
+    )
+    return math.log(second / first) if first and second else 0.0
+
+
+def _is_frequent(old: Sequence[CpuTime], new: Sequence[CpuTime], count: _Count) -> bool:
+    rates = (sum(map(count, side)) * 1e6 / sum(r.total_us for r in side) for side in (old, new))
+    return max(rates) > _LEAST_RATE
+
+
+def _calls(record: CpuTime) -> int:
+    return sum(record.calls.values())
 
 
 def _own_us(record: CpuTime) -> int:

@@ -92,7 +92,9 @@ def afterword(rows: Sequence[Row]) -> str:
 def _cause(rows: Sequence[Row]) -> str:
     """Where the extra CPU time went, as far as the sentence before has not said so."""
     leading = deciding(rows)
-    explaining = [row for row in rows if row.spent and leading and row.test == leading.test]
+    explaining = [
+        row for row in rows if row.spent and leading and leading.test in (row.test, *row.beside)
+    ]
     if not (leading and explaining):
         return ""
     row = leading if leading.spent else _leading(explaining)
@@ -131,11 +133,13 @@ def _worst_latency(rows: Sequence[Row]) -> str:
 def _answer(label: str, against: str, rows: Sequence[Row], opening: str) -> str:
     """The sentence that follows `opening`, which may be empty."""
     main = [row for row in main_rows(rows) if row.cost is not None]
+    if all(row.detail for row in rows) and any(row.kind == "application" for row in rows):
+        return f"{label} cannot be judged against {against}: they share only second metrics."
     if not main:
         return f"{label} cannot be set against {against}: no value is above zero on both sides."
     tests = [row for row in rows if row.test != INDEX and not row.detail]
     # A cost in the shares takes the place of the same test's time, which did not show it.
-    explained = {row.test for row in main if row.spent}
+    explained = {test for row in main if row.spent for test in row.beside}
     main = [row for row in main if row.spent or row.test not in explained]
     slower, faster = ([row for row in main if row.verdict == v] for v in ("slower", "faster"))
     if slower and faster:

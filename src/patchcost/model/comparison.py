@@ -84,6 +84,8 @@ class Row(Struct, frozen=True, kw_only=True):
     # in words the changes that would put it there.
     spent: tuple[str, ...] = ()
     fits: tuple[str, ...] = ()
+    # For a row of that method: the tests that timed the same work.
+    beside: tuple[str, ...] = ()
     # The standard error of log(1 + cost), and its degrees of freedom: for combining rows.
     log_error: float | None = None
     degrees: float | None = None

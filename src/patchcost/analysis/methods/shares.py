@@ -7,12 +7,13 @@ A cost that slows the control too is missed, so the result is a lower bound.
 """
 
 import math
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from statistics import fmean
 from typing import NamedTuple, TypeAlias
 
 from patchcost.analysis import drifting
 from patchcost.analysis.estimates import Errors, Estimate
+from patchcost.analysis.likeness import Likeness
 from patchcost.model import facts
 from patchcost.model.cpu_time import CpuTime, KernelPart, is_kernel
 from patchcost.model.run import Run
@@ -37,16 +38,18 @@ _SCHEDULING = frozenset({KernelPart.SWITCHES, KernelPart.INTERRUPTS})
 _DEFENCES = frozenset(KernelPart) - _WORK - _SCHEDULING - {KernelPart.WHOLE}
 
 # How far a suspect drifts against its control between runs with no cause, as a share of itself.
-_DRIFT_OF_KERNEL = 0.04
-_DRIFT_OF_DEFENCE = 0.08
-_DRIFT_OF_WORK = 0.12
-_DRIFT_OF_SCHEDULING = 0.6
+_DRIFT_OF_KERNEL = 0.03
+_DRIFT_OF_DEFENCE = 0.04
+_DRIFT_OF_WORK = 0.08
+_DRIFT_OF_SWITCHES = 0.2
 # The drift between boots and between hosts, as shares of that between runs.
 _BOOT_SHARE, _HOST_SHARE = 0.5, 2.0
 # Code moves between parts from one kernel to the next. This share of the kernel's time may move.
 _MOVED_BY_NEW_KERNEL = 0.01
 # A part can appear from nothing, so its drift is at least this share of all the time.
 _LEAST_DRIFT = 0.001
+# About what one context switch and the waking before it cost.
+_SWITCH_US = 4.0
 # A smaller share of the time is too small to be a control.
 _LEAST_CONTROL = 0.02
 
@@ -61,6 +64,8 @@ class Suspect(NamedTuple):
     drift: float
     # It must have grown against every one of these.
     controls: Sequence[frozenset[str]]
+    # The share of itself by which another mix of work may have made it grow.
+    mix: float = 0.0
 
 
 class Finding(NamedTuple):
@@ -74,15 +79,9 @@ class Finding(NamedTuple):
         return self.cost - critical_t(self.errors.degrees) * self.errors.total
 
 
-def findings(
-    before: Records, after: Records, steady: Collection[str], changed: Collection[str]
-) -> list[Finding]:
-    """Each suspect's cost, the one that is surely largest first.
-
-    `steady` are the parts of the program's own code that can be a control, and `changed` those that
-    changed while the work that they give the kernel did not.
-    """
-    suspects = list(_suspects(before, after, frozenset(steady), frozenset(changed)))
+def findings(before: Records, after: Records, alike: Likeness) -> list[Finding]:
+    """Each suspect's cost, the one that is surely largest first."""
+    suspects = list(_suspects(before, after, alike))
     found = [
         min(
             (_against(suspect, control, before, after) for control in suspect.controls),
@@ -100,9 +99,8 @@ def estimate(finding: Finding) -> Estimate:
     return Estimate("shares", 100.0, 100.0 * ratio, errors=finding.errors._replace(terms=terms))
 
 
-def _suspects(
-    before: Records, after: Records, steady: frozenset[str], changed: frozenset[str]
-) -> Iterator[Suspect]:
+def _suspects(before: Records, after: Records, alike: Likeness) -> Iterator[Suspect]:
+    steady = frozenset(alike.steady)
     records = [record for _, record in (*before, *after)]
     kernel = frozenset(part for record in records for part in record.parts if is_kernel(part))
 
@@ -113,20 +111,28 @@ def _suspects(
             if all(_share(control, record) >= _LEAST_CONTROL for record in records)
         ]
 
-    candidates = [
-        Suspect(KernelPart.WHOLE, kernel - _SCHEDULING, _DRIFT_OF_KERNEL, usable(steady)),
-        *(
-            Suspect(part, frozenset({part}), _DRIFT_OF_WORK, usable(kernel - _SCHEDULING))
-            for part in sorted(changed)
-        ),
-    ]
-    for part in sorted(kernel - {KernelPart.WHOLE}) if KernelPart.WHOLE not in kernel else ():
-        controls = usable(steady, _WORK - {part})
+    whole, mix = kernel - _SCHEDULING, alike.more_calls
+    if KernelPart.WHOLE in kernel:  # These records cannot leave the context switches out.
+        switches = fmean((r.switches or 0) * _SWITCH_US / r.total_us for _, r in after)
+        mix += (
+            switches * -math.expm1(-alike.more_switches) / fmean(_share(whole, r) for r in records)
+        )
+    candidates = [Suspect(KernelPart.WHOLE, whole, _DRIFT_OF_KERNEL, usable(steady), mix)]
+    for part in sorted(alike.changed):
+        candidates.append(Suspect(part, frozenset({part}), _DRIFT_OF_WORK, usable(whole)))
+    for part in sorted(kernel) if KernelPart.WHOLE not in kernel else ():
+        parts, controls = frozenset({part}), usable(steady, _WORK - {part})
         if part in _DEFENCES:
-            candidates.append(Suspect(part, frozenset({part}), _DRIFT_OF_DEFENCE, controls))
-        elif usable(steady):  # Without the program's code, other work may just have got cheaper.
-            allowed = _DRIFT_OF_WORK if part in _WORK else _DRIFT_OF_SCHEDULING
-            candidates.append(Suspect(part, frozenset({part}), allowed, controls))
+            # More calls raise the kernel's work too, so against that control they do not matter.
+            mix = 0.0 if usable(_WORK) else alike.more_calls
+            candidates.append(Suspect(part, parts, _DRIFT_OF_DEFENCE, controls, mix))
+        # Without the program's code as a control, the other work may just have got cheaper.
+        elif part in _WORK and usable(steady):
+            candidates.append(Suspect(part, parts, _DRIFT_OF_WORK, controls, alike.more_calls))
+        elif part == KernelPart.SWITCHES and usable(steady):
+            candidates.append(
+                Suspect(part, parts, _DRIFT_OF_SWITCHES, controls, alike.more_switches)
+            )
     return (suspect for suspect in candidates if suspect.parts and suspect.controls)
 
 
@@ -151,7 +157,8 @@ def _against(suspect: Suspect, control: frozenset[str], before: Records, after: 
         for records, ratios in zip((before, after), sides, strict=True)
     )
     fit = drift.compare(old, new, _BOOT_SHARE * allowed, _HOST_SHARE * allowed)
-    errors = drifting.errors(fit)
+    # An interval is about two errors wide on each side, so half of a shift as an error covers it.
+    errors = drifting.errors(fit).plus({"mix of the work": suspect.mix * size / 2})
     kernels = {run.environment.get(facts.KERNEL) for run, _ in (*before, *after)}
     if len(kernels) > 1 and suspect.name != KernelPart.WHOLE and is_kernel(suspect.name):
         in_kernel = fmean(_share(frozenset(KernelPart), record) for _, record in before)

@@ -51,7 +51,7 @@ def test_a_status_says_what_is_exposed_and_pending_and_never_takes_silence_for_s
         ["old", "unknown", "none", "seen"],
     ]
     assert "Kernel 6.1.0-18 is installed and not yet running on db." in text
-    assert "mds is vulnerable on db." in text and "1 protected" in text
+    assert "mds is vulnerable on db." in text and "1 fully mitigated" in text
 
 
 def test_a_check_puts_the_slower_hosts_first_and_fits_the_screen():

@@ -7,7 +7,7 @@ from typing import NamedTuple
 _SECRET_NAME = re.compile(
     r"""(?: pass(?:word|wd|phrase)\d? | secret | token | credentials? | bearer
         | (?:api|access|secret|private|account|auth|license|encryption|master)[-_.]?key(?:_base)?
-        | [-_.]pwd | [-_.]pw | (?-i:_PASS|_AUTH|^PASS|^[Pp]wd) | masterauth
+        | (?:^|[-_.])pw | [-_.]pwd | (?-i:_PASS|_AUTH|^PASS|^[Pp]wd) | masterauth
         | (?:db|sql|pg|redis|ssh|user|admin|root|http|proxy|require|store|key)[-_.]?pass
         )$""",
     re.IGNORECASE | re.VERBOSE,
@@ -66,5 +66,8 @@ TOOL_FLAGS = (
 )
 # This one holds for every tool. A value with no user in it, as in --auth=trust, is no secret.
 ANY_TOOL = ToolFlag("", "--(?:basic-|proxy-)?auth", ":")
+REDIS_CLIENTS = ("redis-cli", "valkey-cli", "keydb-cli")
+# The words after these are paths, so that `find /var/lib/mysql -print` starts no mysql.
+FILE_TOOLS = ("find", "ls", "cp", "mv", "rm", "mkdir", "du", "tar", "grep", "chown", "chmod")
 # What follows one of these programs is no longer for sshpass, whose -p is not theirs.
 AFTER_SSHPASS = ("ssh", "scp", "sftp", "rsync")

@@ -22,7 +22,7 @@ _REFERENCE = re.compile(r"\$(?:\w+|\{\w+\}|\(.*\))")
 _NAME = r"[A-Za-z_][\w.-]{0,80}"
 _SETTING = re.compile(rf"(?:^-*|(?<=[\s?&;,:=(`]))({_NAME})=")
 _HEADER = re.compile(r"(?:-H|--headers?=)?([A-Za-z][\w-]*):\s*((?:Bearer|Basic|Token) +)?", re.I)
-_LIBPQ_PAIR = re.compile(r"\s*([a-z_]+)\s*=\s*('(?:\\.|[^'\\])*'|(?:\\.|[^\s'\\])(?:\\.|[^\s\\])*)")
+_LIBPQ_PAIR = re.compile(r"(?<!\s)\s*([a-z_]+)\s*=\s*('(?:\\.|[^'\\])*'|(?:\\.|[^\s'\\])(?:\\.|[^\s\\])*)")
 # Each of these finds a secret by what stands around it, as its first group.
 _IN_A_WORD = [
     re.compile(pattern, re.IGNORECASE)
@@ -67,8 +67,7 @@ def masked_value(name: str, value: str) -> str:
     """The value of a variable, a parameter or a fact, which may be a command line."""
     if value and names.is_secret(name):
         return MASK
-    is_libpq = not _LIBPQ_PAIR.sub("", value).strip()
-    return _Masker().word(value) if is_libpq else masked(value)
+    return _Masker().word(value) if _is_libpq(value) else masked(value)
 
 
 def found_in(command: Iterable[str], variables: Mapping[str, str]) -> set[str]:
@@ -116,7 +115,7 @@ class _Masker:
             for pattern in _IN_A_WORD:
                 word = pattern.sub(self._hide_group, word)
             return self._settings(word)
-        if not _LIBPQ_PAIR.sub("", word).strip():
+        if _is_libpq(word):
             return _LIBPQ_PAIR.sub(self._hide_pair, word)
         if is_setting or word.startswith(("-", "env:")):
             name, equals, value = word.partition("=")
@@ -134,7 +133,7 @@ class _Masker:
         """The words of one command, masked."""
         flags = {names.ANY_TOOL}
         programs: set[str] = set()
-        in_header, sets_variables = False, False
+        in_header = sets_variables = takes_paths = False
         for at, (token, word) in enumerate(zip(tokens, words, strict=True)):
             before = words[max(0, at - 2) : at]
             previous = before[-1] if before else ""
@@ -152,9 +151,10 @@ class _Masker:
             sets_variables = program in ("env", "export", "sudo") or (
                 sets_variables and ("=" in word or word.startswith("-"))
             )
-            if previous not in ("-u", "--user", "--name", "-h"):
+            if not (takes_paths or previous in ("-u", "--user", "--name", "-h")):
                 programs.add(program)
                 flags |= _flags_of(program)
+            takes_paths = (takes_paths or word in names.FILE_TOOLS) and not word.startswith("-exec")
             if program in names.AFTER_SSHPASS:
                 flags -= _flags_of("sshpass")
 
@@ -169,7 +169,7 @@ class _Masker:
         if word.startswith("--") or re.fullmatch(r"-[A-Za-z]", word):
             return None
         is_flag = re.fullmatch(rf"--?{_NAME}", previous)
-        in_redis = any(program.endswith("-cli") for program in programs)
+        in_redis = not programs.isdisjoint(names.REDIS_CLIENTS)
         if (
             (is_flag and names.is_secret(previous.lstrip("-")))
             or (previous in ("--pass", "-pass") and not re.fullmatch(r"\d|\w+:.*", word))
@@ -252,6 +252,14 @@ def _unquoted(token: str) -> str:
         return piece[1] or (piece[0] if (piece[3] or "").isalnum() else piece[3] or "")
 
     return re.sub(_PIECE, content, token, flags=re.DOTALL)
+
+
+def _is_libpq(text: str) -> bool:
+    """Whether it is nothing but PostgreSQL's pairs, such as `host=db password='a b'`."""
+    at = 0
+    while pair := _LIBPQ_PAIR.match(text, at):
+        at = pair.end()
+    return at > 0 and not text[at:].strip()
 
 
 def _is_reference(token: str, word: str) -> bool:

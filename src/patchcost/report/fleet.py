@@ -33,7 +33,7 @@ def sheet(fleet: Fleet) -> Sheet:
         titles = ["host", "exposed", "pending", "kernel"]
         rows = [[*row, Cell(_kernel(result))] for row, result in zip(rows, hosts, strict=True)]
     else:
-        titles = ["host", "exposed", "pending", "change", "verdict"]
+        titles = ["host", "exposed", "pending", "extra time", "verdict"]
         rows = [[*row, *_cost(result)] for row, result in zip(rows, hosts, strict=True)]
     gate = [figures.gate(fleet.gate)] if fleet.gate else []
     return Sheet(_answer(fleet), titles, rows, [*_notes(hosts), *gate], [*_warnings(hosts)])
@@ -96,16 +96,16 @@ def _answer(fleet: Fleet) -> str:
     }
     states = {
         "exposed to a CPU flaw": sum(bool(open_flaws(result)) for result in hosts),
-        "with an unknown state": sum(
+        "unknown": sum(
             not (open_flaws(result) or _is_known(result)) for result in hosts if result.status
         ),
-        "protected": sum(_is_known(result) and not open_flaws(result) for result in hosts),
+        "fully mitigated": sum(_is_known(result) and not open_flaws(result) for result in hosts),
         "waiting for a reboot": sum(bool(pending(result)) for result in hosts),
     }
     opening = f"Of {len(hosts)} hosts" if len(hosts) > 1 else "Of 1 host"
     if fleet.label is None:
         return f"{opening}: {_counted(states | counts)}."
-    protection = f" Protection: {_counted(states)}." if any(states.values()) else ""
+    protection = f" Their state: {_counted(states)}." if any(states.values()) else ""
     return f"{opening}: {_counted(counts)}.{protection}"
 
 
@@ -143,15 +143,16 @@ def _cost(result: HostResult) -> list[Cell]:
         return [Cell(""), Cell("baseline")]
     if not (row := deciding(result)):
         return [Cell(""), Cell("untested", terminal.DOUBTFUL)]
+    # One host may be judged by a rate and another by a time, so the column has the cost of both.
     change, verdict = text.judgement(row)
-    return [change._replace(text=" ".join(change.text.split())), verdict]
+    return [change._replace(text=figures.cost(row)), verdict]
 
 
 def _notes(hosts: Sequence[HostResult]) -> Iterator[str]:
     rows = [(result.host, row) for result in hosts if (row := deciding(result))]
     for subject, names in _grouped((wording.subject(row).rstrip(","), host) for host, row in rows):
         where = "" if len(names) == len(rows) else f"On {listed(names)}, "
-        yield f"{where}{'the' if where else 'The'} change is that of {subject}."
+        yield f"{where}{'the' if where else 'The'} extra time is that of {subject}."
     changed = (
         (listed(dict.fromkeys(facts.short_name(c.fact) for c in stage.changes)), result.host)
         for result in hosts

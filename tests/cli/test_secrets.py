@@ -14,6 +14,7 @@ from patchcost import Store
 from patchcost.history import report as watch_formats
 from patchcost.report import formats
 from patchcost.store import format
+from patchcost.tasks import remembered
 from support import runs, sshd
 from support.tools import require
 
@@ -59,7 +60,7 @@ def watched(cli, tmp_path, store):
         if store.folder in (path, *path.parents) and "results" not in path.parts:
             assert not path.stat().st_mode & 0o077, path
         if path.is_file() and SECRET.encode() in path.read_bytes():
-            assert path.relative_to(store.folder).parts[0] in ("checks", "jobs", "timers")
+            assert path.relative_to(store.folder).parts[0] in ("checks", "jobs")
 
 
 def every_report(watched, store):
@@ -124,10 +125,15 @@ def test_other_commands_and_errors_show_no_secret(watched, store, tmp_path, monk
     assert '"completed"' in watched("collect", "--json")
 
 
-def test_a_timer_keeps_its_secret_in_a_private_script_that_works(watched, store):
+def test_a_timer_keeps_its_secret_in_a_private_script_that_works(
+    watched, store, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.delenv("XDG_CONFIG_HOME", raising=False)
     watched("schedule", "--", "run", "daily", *WORK)
     entry = watched("schedule", "--for", "cron", "--", "run", "daily", *WORK)
-    [script] = store.folder.glob("timers/*")
+    [script] = tmp_path.rglob("timers/*")
+    assert stat.S_IMODE(script.stat().st_mode) == 0o600
     assert f"/bin/sh {script} " in entry and SECRET in script.read_text()
     subprocess.run(["/bin/sh", script], check=True, capture_output=True)
     assert store.labels()[0].label.startswith("daily-")
@@ -165,11 +171,11 @@ def test_runs_stored_with_secrets_stay_as_they_are_and_are_masked_on_the_way_out
 def test_a_store_that_was_opened_to_a_group_stays_so_but_for_its_secrets(cli, store, umask):
     for folder in (store.folder, store.folder / "runs"):
         folder.mkdir()
-        folder.chmod(0o2770)
+        folder.chmod(0o3770)
     cli("run", "before", *WORK, umask=umask)
-    cli("schedule", "--", "check", *WORK, umask=umask)
+    remembered.remember(patchcost.Plan(command=["true", *WORDS]), "db", store)
 
     def modes(pattern):
         return [stat.S_IMODE(path.stat().st_mode) for path in store.folder.glob(pattern)]
 
-    assert (modes("runs/*"), modes("timers"), modes("timers/*")) == ([0o640], [0o2770], [0o600])
+    assert (modes("runs/*"), modes("checks"), modes("checks/*")) == ([0o640], [0o3770], [0o600])

@@ -14,7 +14,7 @@ from typing import Literal, TypeAlias
 
 from patchcost.errors import PatchcostError, unknown_name
 from patchcost.model import secrets
-from patchcost.store.files import write_whole
+from patchcost.store.files import make_folder, write_whole
 from patchcost.store.folder import Store
 
 Every: TypeAlias = Literal["hour", "day", "week"]
@@ -62,8 +62,7 @@ def schedule(
     # A timer has neither this shell's folder, nor its PATH, nor its PATCHCOST_STORE.
     here = os.fspath(Path.cwd()) if "--" in measure else ""
     measure = _with_absolute_paths(measure)
-    store = store or Store()
-    folder = os.fspath(store.folder.absolute())
+    folder = os.fspath((store or Store()).folder.absolute())
     program = [sys.executable, "-m", "patchcost", "--store", folder]
     commands = [[*program, *(measure or ("check", "--wait"))], [*program, "watch", "--alert"]]
     for word in (*commands[0], *slurm_options, here):
@@ -72,7 +71,7 @@ def schedule(
                 f"{secrets.masked(word)!r} holds a character that no such entry can. Rename it."
             )
     if secrets.masked_words(commands[0]) != tuple(commands[0]):
-        commands[0] = ["/bin/sh", os.fspath(_private_script(commands[0], store))]
+        commands[0] = ["/bin/sh", os.fspath(_private_script(commands[0]))]
     line = f"{shlex.join(commands[0])} >/dev/null && {shlex.join(commands[1])}"
     line = f"cd {shlex.quote(here)} && {line}" if here else line
     if kind == "cron":
@@ -83,13 +82,18 @@ def schedule(
     return units.get(kind) or "\n\n".join(units.values())
 
 
-def _private_script(command: Sequence[str], store: Store) -> Path:
+def _private_script(command: Sequence[str]) -> Path:
     """Others can read a unit's file, and cron logs its lines, so neither may hold a secret.
 
-    The name leaves the secret out, so that scheduling a new password replaces the old one.
+    The name leaves the secret out, so that scheduling a new password replaces the old one. The
+    script is not in the store, where others might be allowed to replace it.
     """
+    import platformdirs
+
+    folder = platformdirs.user_config_path("patchcost", appauthor=False) / "timers"
+    make_folder(folder)
     name = hashlib.sha256(secrets.command_line(command).encode()).hexdigest()[:12]
-    path = store.subfolder("timers").absolute() / f"{name}.sh"
+    path = folder.absolute() / f"{name}.sh"
     write_whole(path, f"exec {shlex.join(command)}\n".encode())
     return path
 

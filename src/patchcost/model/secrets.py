@@ -22,7 +22,9 @@ _REFERENCE = re.compile(r"\$(?:\w+|\{\w+\}|\(.*\))")
 _NAME = r"[A-Za-z_][\w.-]{0,80}"
 _SETTING = re.compile(rf"(?:^-*|(?<=[\s?&;,:=(`]))({_NAME})=")
 _HEADER = re.compile(r"(?:-H|--headers?=)?([A-Za-z][\w-]*):\s*((?:Bearer|Basic|Token) +)?", re.I)
-_LIBPQ_PAIR = re.compile(r"(?<!\s)\s*([a-z_]+)\s*=\s*('(?:\\.|[^'\\])*'|(?:\\.|[^\s'\\])(?:\\.|[^\s\\])*)")
+_LIBPQ_PAIR = re.compile(
+    r"(?<!\s)\s*([a-z_]+)\s*=\s*('(?:\\.|[^'\\])*'|(?:\\.|[^\s'\\])(?:\\.|[^\s\\])*)"
+)
 # Each of these finds a secret by what stands around it, as its first group.
 _IN_A_WORD = [
     re.compile(pattern, re.IGNORECASE)

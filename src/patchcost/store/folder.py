@@ -143,7 +143,6 @@ class Store:
             self.folder / "alerts",
             self.folder / "sweeps",
             self.folder / "checks",
-            self.folder / "timers",
             *jobs,
         ]
 

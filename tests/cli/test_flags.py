@@ -49,6 +49,7 @@ def on_linux(*values):
     ("line", "message"),
     [
         on_linux("estimate --suite storage -- true", "No such option"),
+        on_linux("estimate --trace x -- true", "No such option"),
         ("run x --name db", "--name names a command or a service"),
         ("run x --name a/b -- true", "--name takes one word"),
         ("run x --name db --suite system -- true", "Measure suites and workloads in another run"),
@@ -71,8 +72,6 @@ def test_a_flag_that_cannot_apply_is_refused_before_any_work(store, line, messag
     [
         ("compare old slow --date-order dmy", "--date-order"),
         ("compare --at 2026-01-01 --against previous", "--against"),
-        on_linux("estimate --time 0 --trace x -- true", "--trace"),
-        on_linux("predict old slow --time 0 --web-benchmark x -- true", "--web-benchmark"),
         ("watch --decimal comma", "--decimal"),
         ("sweep --report --repeats 3", "--repeats"),
         ("run new --time 0 --warmup 2", "--warmup"),

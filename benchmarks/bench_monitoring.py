@@ -12,9 +12,7 @@ import argparse
 import csv
 import json
 import math
-import os
 import socket
-import subprocess
 import sys
 import time
 from contextlib import ExitStack, contextmanager
@@ -106,17 +104,19 @@ def weeks(arguments):
 
 def timed(*words):
     """The command's output, its seconds and its peak memory in MB."""
+    # A process starts with its parent's peak, so a small parent stands between.
+    parent = (
+        "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True); "
+        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+    )
+    argv = setting.measured([sys.executable, "-c", parent, *setting.PATCHCOST, *words])
     start = time.perf_counter()
-    argv = setting.measured([*setting.PATCHCOST, *words])
-    with subprocess.Popen(argv, stdout=subprocess.PIPE, text=True) as process:
-        output = process.stdout.read()
-        _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0, words
-    return output, time.perf_counter() - start, usage.ru_maxrss / 1000
+    output, _, kibibytes = setting.output(argv).rstrip().rpartition("\n")
+    return output, time.perf_counter() - start, int(kibibytes) * 1024 / 1e6
 
 
 def year_files(own):
-    """One host's year in two formats. Other hosts get the same text with their own name."""
+    """One host's year in three formats. Other hosts get the same text with their own name."""
     stamps = [f"HOST;{STEP};{monitoring.stamp(at)} UTC" for at in own.times]
     shares = zip(stamps, 100 * own.user / CPUS, 100 * own.kernel / CPUS, strict=True)
     table = [
@@ -131,7 +131,11 @@ def year_files(own):
         (own_labels | {"instance": "HOST"}, own.times, values)
         for own_labels, values in zip(labels, own[1:4], strict=True)
     ]
-    return {"sadf -d": "\n".join([*table, ""]), "range JSON": monitoring.range_json(series)}
+    return {
+        "sadf -d": "\n".join([*table, ""]),
+        "range JSON": monitoring.range_json(series),
+        "sar": monitoring.sar_text(own, "HOST"),
+    }
 
 
 def scale(arguments):
@@ -148,7 +152,10 @@ def scale(arguments):
             print(
                 f"{form}: {len(text) * most / 1e6:.0f} MB, {lines:,} records, split in {peer:.1f} s"
             )
-            for command, count in (("compare", most // 4), ("compare", most), ("watch", most)):
+            runs = [("compare", most // 4), ("compare", most)]
+            if form == "range JSON":
+                runs.append(("watch", most))
+            for command, count in runs:
                 flags = [
                     "--per",
                     "cswch/s",
@@ -192,15 +199,17 @@ def serve(connection, seconds, traffic, counter):
         fields = dict(line.split(":") for line in lines if ":" in line)
         return float(fields["used_cpu_sys"]) + float(fields["used_cpu_user"]) + time.process_time()
 
+    chance = np.random.default_rng(0)
     start, sent, before = time.time(), 0, used()
     while (now := time.time()) < start + seconds:
         wave = 1 + 0.6 * math.sin(2 * math.pi * (now - start) / (seconds / 3))
-        for _ in range(batch := round(traffic * wave * 500)):
+        for _ in range(batch := round(traffic * wave * 300)):
             ask(connection, b"GET key")
         sent += batch
         counter.with_suffix(".new").write_text(f"# TYPE {COMMANDS} counter\n{COMMANDS} {sent}\n")
         counter.with_suffix(".new").replace(counter)
-        time.sleep(max(0, now + 0.05 - time.time()))
+        # An even beat would fall in step with the ticks at which Linux samples the CPU's use.
+        time.sleep(max(0, now + chance.uniform(0.03, 0.07) - time.time()))
     return sent, used() - before
 
 
@@ -248,7 +257,7 @@ if __name__ == "__main__":
     parser.add_argument("--tries", type=int, help="for each case of weeks")
     parser.add_argument("--hosts", type=int, default=100, help="for scale")
     parser.add_argument("--seconds", type=float, default=75, help="for each side of redis")
-    parser.add_argument("--steps", type=int, default=1500, help="of the planted cost")
+    parser.add_argument("--steps", type=int, default=4000, help="of the planted cost")
     chosen = parser.parse_args()
     for part in chosen.parts:
         setting.announce(f"Monitoring: {part}")

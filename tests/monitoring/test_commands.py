@@ -7,6 +7,7 @@ from patchcost.history import periods
 from patchcost.monitoring.usage import as_datetime
 from patchcost.report.formats import FORMATS
 from support.monitoring import DAY, UPDATE, grafana_csv, sar_text, server
+from support.tools import shared
 
 
 def test_sar_s_text_needs_no_flag_and_gives_a_lower_bound(cli, tmp_path):
@@ -92,3 +93,9 @@ def test_watch_takes_a_file_for_each_day_and_alerts_once(cli, tmp_path):
         (tmp_path / name).write_text(f"Linux{day}")
     assert "kernel" in cli("watch", *names[:-2], "--alert", status=1).stdout
     assert not cli("watch", *names[1:], "--alert").stdout
+
+
+def test_a_paste_of_a_few_lines_of_mpstat_is_compared():
+    [stage] = patchcost.compare_at("update", shared("pastes/more/cpu-monitor-1.txt")).stages
+    low, high = stage.rows[0].cost_interval
+    assert stage.rows[0].verdict == "slower" and low < 0.25 < high

@@ -124,3 +124,11 @@ def test_a_host_that_cannot_be_compared_keeps_the_gate_undecided():
     assert comparison.gate.outcome == "undecided" and "db2 is left out" in comparison.warnings[0]
     with pytest.raises(PatchcostError, match="too few samples after the update"):
         compared({"db2": late})
+
+
+def test_cpus_that_are_always_busy_pass_no_gate():
+    own = server(swing=0)
+    made = recording({"db1": own._replace(user=7.9 - own.kernel)})
+    made.hosts["db1"].cpu_counts[0] = 8
+    comparison = comparing.compare(made, {"db1": updates.Update(UPDATE, UPDATE)}, fail_above=0.1)
+    assert comparison.gate.outcome == "undecided"

@@ -34,9 +34,9 @@ def analyse(
     warnings: Sequence[str] = (),
     least_cost: float = 0,
     notices: Sequence[Notice] = (),
-    stands: Callable[[Shift], bool] | None = None,
+    revised: Callable[[Shift], Shift | None] | None = None,
 ) -> Watch:
-    """`stands` lets a source rule out a shift for which it knows another cause."""
+    """With `revised`, a source that knows of another cause corrects a shift, or rules it out."""
     if not (math.isfinite(least_cost) and least_cost >= 0):
         raise PatchcostError("--min-cost takes a percentage of 0 or more, such as 2.")
     tracks = [_Track(test, np.log(test.values), _suspects(test)) for test in series]
@@ -65,8 +65,9 @@ def analyse(
             (groups[position] if shift.shape == "step" else _shape_key(shift), shift)
             for position, shift in shapes.shifts(track.series, track.logs, steps, track.suspects)
             if shift.cost_interval[0] * shift.cost_interval[1] > 0
-            if not stands or stands(shift)
         ]
+        if revised:
+            keyed = [(key, kept) for key, shift in keyed if (kept := revised(shift))]
         if track.series.kind == "control":
             controls |= {key: shift.cost for key, shift in keyed}
             continue

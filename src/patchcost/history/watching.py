@@ -51,14 +51,14 @@ def watch(
     names = [] if file is None else [file, *more]
     source = "" if file is None else ascii(os.path.normpath(Path(file).absolute()))
     runs: Iterable[Run]
-    stands = None
+    revised = None
     if prometheus is not None or per or formats.any_monitoring(names, hints):
         if labels:
             raise PatchcostError("Monitoring has no labels. Leave out --label.")
         recording, hosts, source = monitoring.to_watch(names, prometheus, per, date_order, hints)
-        runs, stands = (
+        runs, revised = (
             daily.runs(recording, hosts, problems.doubts),
-            partial(daily.stands, recording),
+            partial(daily.at_same_load, recording),
         )
     elif more:
         raise PatchcostError("Only monitoring can be several files. Name one file or folder.")
@@ -68,7 +68,7 @@ def watch(
         runs,
         problems,
         source=source,
-        stands=stands,
+        revised=revised,
         tests=tests,
         by=by,
         min_cost=min_cost,
@@ -89,7 +89,7 @@ def watch_runs(
     expect_every: timedelta | None,
     alert: Callable[[Watch], object] | None,
     store: Store,
-    stands: Callable[[Shift], bool] | None = None,
+    revised: Callable[[Shift], Shift | None] | None = None,
 ) -> Watch:
     """Watches runs from anywhere. The store remembers their alerts under the name `source`."""
     log = notices.Log(tests)
@@ -98,7 +98,7 @@ def watch_runs(
     unused = [result for result in problems.unused if log.is_watched(result.test)]
     new_unused = unreported.new_unused(unused, reported, source) if alert else {}
     noticed = log.notices(expect_every, unused, new_unused)
-    result = shifts.analyse(all_series, texts(problems.doubts), min_cost, noticed, stands)
+    result = shifts.analyse(all_series, texts(problems.doubts), min_cost, noticed, revised)
     if alert:
         restated = regrouping.restated(reported, result, by)
         result, unrecorded = unreported.mark(result, restated, source, new_unused)

@@ -11,6 +11,7 @@ from patchcost.monitoring.usage import DAY, Usage
 _MOST_CONTROLS = 8
 # Below both of these, a host does only its housekeeping: in percent, and in CPUs.
 _IDLE_PERCENT, _IDLE_CPUS = 1.0, 0.25
+_SATURATED_PERCENT = 90.0
 # Rounding to a step errs by this share of the step: 1 / sqrt(12), for user and for kernel time.
 _ROUNDING_ERROR = 0.41
 
@@ -115,6 +116,10 @@ def is_idle(host: Host, usage: Usage) -> bool:
         and bool(host.rounding or host.cpu_counts)
         and (_percent(host, usage) < _IDLE_PERCENT)
     )
+
+
+def is_saturated(host: Host, usage: Usage) -> bool:
+    return bool(host.rounding or host.cpu_counts) and _percent(host, usage) > _SATURATED_PERCENT
 
 
 def _percent(host: Host, usage: Usage) -> float:

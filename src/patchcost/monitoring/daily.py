@@ -50,27 +50,31 @@ def runs(recording: Recording, chosen: Sequence[str], doubts: list[Doubt]) -> li
     return found
 
 
-def stands(recording: Recording, shift: Shift) -> bool:
-    """If the load moved with a shift, a comparison at the same load must find the shift too."""
-    if not (host := next((h for h in recording.hosts.values() if h.name == shift.host), None)):
-        return True
+def at_same_load(recording: Recording, shift: Shift) -> Shift | None:
+    """If the load moved with a shift, the comparison at the same load confirms and sizes it."""
+    if not (host := recording.hosts.get(shift.host)):
+        return shift
     usage = _settled(host, recording.per)
     start, end = shift.time.timestamp(), shift.time_interval[1].timestamp()
     later = max(start, end - LONGEST_SIDE / 2) if shift.shape == "drift" else start
     before = usage.between(start - min(LONGEST_SIDE, max(1, shift.runs_before) * DAY), start)
     after = usage.between(later, later + min(LONGEST_SIDE, max(1, shift.runs_after) * DAY))
     if min(len(before.times), len(after.times)) < same_work.FEWEST_SAMPLES:
-        return True
+        return shift
     if abs(after.work.mean() - before.work.mean()) <= _STEADY_LOAD * before.work.mean():
-        return True
+        return shift
     blocks = same_work.blocks_of(before, after)
     if not (fit := same_work.fit(before, after, blocks)) or not fit.explained:
-        return False
+        return None
     log_ratio, errors = same_work.estimate(fit, (), blocks)
     # A trend is what a drift is, so it is no error here.
     error = math.hypot(*(error.deviation for error in errors if error.name != same_work.TREND))
     effect = Effect(log_ratio, error, len(blocks.starts) - 2)
-    return log_ratio * shift.cost > 0 and effect.p < _SIGNIFICANCE
+    if log_ratio * shift.cost <= 0 or effect.p >= _SIGNIFICANCE:
+        return None
+    ratio, (low, high) = math.exp(log_ratio), effect.ratio_interval
+    sized = replace(shift, after=shift.before * ratio, ratio=ratio, cost=ratio - 1)
+    return replace(sized, cost_interval=(low - 1, high - 1), p=effect.p)
 
 
 def _settled(host: Host, per: str | None) -> Usage:

@@ -7,7 +7,7 @@ from patchcost.model import terms
 from patchcost.model.comparison import Row
 from patchcost.model.doubts import Doubt, DoubtKind
 from patchcost.model.words import listed
-from patchcost.monitoring.changes import Change
+from patchcost.monitoring.changes import Change, is_saturated
 from patchcost.monitoring.usage import DAY, HOUR, Usage, as_datetime
 
 # A load that moved by more than this is worth a remark, and one that is unmatched a doubt.
@@ -89,6 +89,12 @@ def doubts(change: Change, per: str | None, is_dated: bool) -> Iterator[Doubt]:
             DoubtKind.SHORT_RECORD,
             "One side is shorter than a day, so the kind of work may differ with the time of day. "
             "A week on each side is best.",
+        )
+    if any(is_saturated(host, side) for side in sides):
+        yield Doubt(
+            DoubtKind.UNSEEN_COST,
+            "The CPUs were nearly always busy, so a cost shows as waiting and not as CPU time. "
+            "Compare the work that was done, or its latency.",
         )
     counts = {int(n) for side in sides if host.cpu_counts for n in set(host.cpus_at(side.times))}
     if len(counts) > 1:

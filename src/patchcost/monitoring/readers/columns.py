@@ -16,7 +16,7 @@ CPU_MODES: dict[str, Quantity] = {
 }
 SYSSTAT_ROUNDING = 0.01
 # These columns say which device a row is about.
-DEVICE_COLUMNS = frozenset({"CPU", "IFACE", "DEV", "INTR", "TTY", "FILESYSTEM", "MOUNTPOINT"})
+DEVICES = frozenset({"CPU", "IFACE", "DEV", "INTR", "TTY", "FILESYSTEM", "MOUNTPOINT"})
 
 
 def cpu_columns(header: Sequence[str]) -> dict[int, Quantity]:
@@ -45,6 +45,14 @@ def part_of(device: str) -> str:
     return WHOLE if device in ("all", "sum", "-1") else device
 
 
+def summed(modes: Sequence[tuple[Quantity, Numbers]]) -> list[tuple[Quantity, Numbers]]:
+    """User time and kernel time, each the sum of its modes."""
+    totals: dict[Quantity, Numbers] = {}
+    for quantity, values in modes:
+        totals[quantity] = totals.get(quantity, 0) + values.astype(np.float32)
+    return list(totals.items())
+
+
 def add_percentages(
     recording: Recording,
     source: str,
@@ -53,9 +61,8 @@ def add_percentages(
     modes: Sequence[tuple[Quantity, Numbers]],
     rounding: float = SYSSTAT_ROUNDING,
 ) -> None:
-    for quantity in ("user", "kernel"):
-        if columns := [values for mode, values in modes if mode == quantity]:
-            recording.add(source, host, quantity, Series(times, np.sum(columns, axis=0)))
+    for quantity, values in summed(modes):
+        recording.add(source, host, quantity, Series(times, values))
     recording.host(host).units.add("%")
     recording.host(host).rounding = max(recording.host(host).rounding, rounding)
 
@@ -65,7 +72,7 @@ def add_work(
 ) -> None:
     """The rows of all devices are summed, unless --per names one."""
     chosen = chosen_device(recording)
-    names = np.array(devices or [WHOLE] * len(series.times))
+    names = np.array(devices) if devices else np.full(len(series.times), WHOLE)
     for device in map(str, np.unique(names)):
         if chosen in ("", device):
             rows = names == device

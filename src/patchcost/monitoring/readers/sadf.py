@@ -6,6 +6,7 @@ import shutil
 import subprocess
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from itertools import pairwise
 from typing import Any
 
 import msgspec
@@ -56,7 +57,7 @@ def read_table(text: str, source: str, recording: Recording) -> None:
     events = _EVENT.findall(f"\n{text}")
     for name, stamp, is_restart, cpus in events:
         if is_restart:
-            time = float(_times([stamp], source)[0])
+            time = float(_times([stamp.removesuffix(" UTC")], source)[0])
             recording.host(name).restarts.add(time)
             if cpus:
                 recording.host(name).cpu_counts[time] = int(cpus)
@@ -72,36 +73,40 @@ def read_table(text: str, source: str, recording: Recording) -> None:
 
 
 def _read_rows(body: str, names: list[str], source: str, recording: Recording) -> None:
-    lines = [line for line in body.split("\n") if ";" in line]
-    cells, width = ";".join(lines).split(";"), len(names)
+    # sadf never groups thousands, so a comma is its locale's decimal mark.
+    lines = [line for line in body.replace(",", ".").replace(" UTC", "").split("\n") if ";" in line]
     if not lines:
         return
-    if len(cells) != len(lines) * width:
-        odd = next(line for line in lines if line.count(";") != width - 1)
+    modes, work = columns.cpu_columns(names), columns.work_column(recording, names)
+    has_devices = names[3] in columns.DEVICES
+    kinds = dict.fromkeys((0, 2, 3) if has_devices else (0, 2), "O")
+    kinds |= dict.fromkeys(modes if work is None else (*modes, work), "f8")
+    try:
+        fields = [(str(at), kinds.get(at, "U1")) for at in range(len(names))]
+        table = np.loadtxt(lines, fields, comments=None, delimiter=";", ndmin=1)
+    except ValueError as error:
+        reason = str(error).partition(" at row")[0][:100]
         raise PatchcostError(
-            f"{source}: The line {odd[:60]!r} does not have the {width} columns of its header. "
-            "Give the whole output of sadf -d, without -h."
-        )
-    times = _times(cells[2::width], source)
-    modes = [
-        (mode, columns.numbers(cells[at::width], source))
-        for at, mode in columns.cpu_columns(names).items()
-    ]
-    devices = np.array(cells[3::width]) if names[3] in columns.DEVICE_COLUMNS else None
-    work = columns.work_column(recording, names)
-    counts = None if work is None else columns.numbers(cells[work::width], source)
-    hosts = np.array(cells[::width])
-    for host in dict.fromkeys(cells[::width]):
-        own = hosts == host
+            f"{source}: A line does not fit its header ({reason}). Give the whole output of "
+            "sadf -d, without -h."
+        ) from None
+    times = _times(table["2"].tolist(), source)
+    for host, own in _by_host(table["0"]):
+        rows, own_times = table[own], times[own]
         if modes:
-            rows = own if devices is None else own & np.isin(devices, ("-1", "all"))
-            chosen = [(mode, values[rows]) for mode, values in modes]
-            columns.add_percentages(recording, source, host.strip(), times[rows], chosen)
-        if counts is not None:
-            parts = None if devices is None else devices[own].tolist()
-            columns.add_work(
-                recording, source, host.strip(), Series(times[own], counts[own]), parts
-            )
+            whole = np.isin(rows["3"], ("-1", "all")) if has_devices else slice(None)
+            shares = [(mode, rows[str(at)][whole]) for at, mode in modes.items()]
+            columns.add_percentages(recording, source, host, own_times[whole], shares)
+        if work is not None:
+            devices = rows["3"].tolist() if has_devices else None
+            columns.add_work(recording, source, host, Series(own_times, rows[str(work)]), devices)
+
+
+def _by_host(names: Numbers) -> Iterator[tuple[str, slice]]:
+    """Each stretch of rows that are of one host."""
+    starts = [0, *np.flatnonzero(names[1:] != names[:-1]) + 1, len(names)]
+    for start, end in pairwise(starts):
+        yield names[start].strip(), slice(start, end)
 
 
 def _times(stamps: Sequence[str], source: str) -> Numbers:
@@ -109,9 +114,8 @@ def _times(stamps: Sequence[str], source: str) -> Numbers:
     with suppress(ValueError):
         if stamps[0].isdigit():
             return np.array(stamps, float)
-        if len(stamps[0].removesuffix(" UTC")) == len("2026-05-11 14:30:00"):
-            plain = [stamp.removesuffix(" UTC") for stamp in stamps]
-            return np.array(plain, "datetime64[s]").astype(float)
+        if len(stamps[0]) == len("2026-05-11 14:30:00"):
+            return np.array(stamps, "datetime64[s]").astype(float)
     try:
         dates = Dates(stamps)
         return np.array([dates.parse(stamp.strip()).timestamp() for stamp in stamps])

@@ -1,10 +1,12 @@
 """The text of sar and mpstat, in any locale. It has local times and no zone."""
 
 import re
-from collections.abc import Sequence
+import sys
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
+from itertools import compress
 from pathlib import PurePath
 
 import numpy as np
@@ -21,6 +23,7 @@ _HALF = rf"{_AFTERNOON}|[Aa]\.? ?[Mm]\.?|上午|午前|오전"
 _CLOCK = re.compile(
     rf"\s*(?:({_HALF}) ?)?(\d\d?)[:.時时시] ?(\d\d)[:.分분] ?(\d\d)[秒초]?(?: ({_HALF}))?(?=\s)"
 )
+_LONGEST_CLOCK = 40
 _DAY_IN_NAME = re.compile(r"sar?(?:\d{6})?(\d\d)(?!\d)")
 # A clock that goes back by less than this has left summer time, and has not passed midnight.
 _CLOCK_CHANGE = 2 * HOUR
@@ -42,7 +45,7 @@ class Page:
 
 @dataclass
 class _Table:
-    """The rows under one header, which may be repeated. Cells are counted from the line's end."""
+    """The rows under one header, which may be repeated."""
 
     header: list[str]
     modes: dict[int, Quantity]
@@ -74,13 +77,15 @@ def pages(text: str, source: str, recording: Recording) -> list[Page]:
     return found
 
 
-def place(all_pages: Sequence[Page], order: Order | None, recording: Recording) -> None:
-    """Adds the pages to the recording. Their dates settle each other's order of day and month."""
-    for page, midnight in zip(all_pages, _midnights(all_pages, order), strict=True):
+def place(all_pages: list[Page], order: Order | None, recording: Recording) -> None:
+    """Moves the pages into the recording. Their dates settle the order of day and month."""
+    midnights = _midnights(all_pages, order)
+    while all_pages:
+        page, midnight = all_pages.pop(), midnights.pop()
         host = recording.host(page.host)
         host.restarts.update(midnight + time for time in page.restarts)
         # The banner was written with the file's first record, so a later restart may outdate it.
-        start = min([*(times[0] for times, _ in page.cpu), *page.restarts], default=None)
+        start = min([*(int(times[0]) for times, _ in page.cpu), *page.restarts], default=None)
         if start is not None:
             host.kernels[midnight + start] = page.release
             if page.cpus:
@@ -92,63 +97,81 @@ def place(all_pages: Sequence[Page], order: Order | None, recording: Recording) 
             columns.add_work(recording, page.source, page.host, dated, devices)
 
 
+def _timed_lines(lines: list[str], first: int) -> Iterator[tuple[int, int, list[str]]]:
+    """The number, time of day and cells of each line that begins with a time. Averages do not."""
+    width = 0
+    for number, line in enumerate(lines, first):
+        # A page's times are equally long and come again each day, so few need the pattern.
+        clock, end = _clock(line[:width]) or _clock(line[:_LONGEST_CLOCK]) or (0, 0)
+        if end and (cells := line[end:].split()):
+            width = end + 1
+            yield number, clock, cells
+
+
+@lru_cache(maxsize=4096)
+def _clock(opening: str) -> tuple[int, int] | None:
+    """The seconds since midnight, and the length of their text."""
+    if not (stamp := _CLOCK.match(opening)):
+        return None
+    leading, hour, minute, second, trailing = stamp.groups()
+    hours = int(hour)
+    if half := leading or trailing:
+        hours = hours % 12 + (12 if re.fullmatch(_AFTERNOON, half) else 0)
+    return hours * HOUR + int(minute) * 60 + int(second), stamp.end()
+
+
 def _tables(lines: list[str], first: int, page: Page, recording: Recording) -> list[_Table]:
     tables: dict[tuple[str, ...], _Table] = {}
-    table = None
-    for number, line in enumerate(lines, first):
-        # Averages begin with a word in the locale's language, and not with a time.
-        if not (stamp := _CLOCK.match(line)) or not (cells := line[stamp.end() :].split()):
-            continue
-        clock = _seconds(stamp.groups())
-        if "RESTART" in cells[:3]:
-            page.restarts.append(table.dated(clock) if table and table.latest >= DAY else clock)
-        elif "COM" in cells[:2]:
-            continue
-        elif not cells[-1][0].isdigit() and not any(cell[0].isdigit() for cell in cells):
-            if (key := tuple(cells)) not in tables:
-                work = columns.work_column(recording, cells)
-                tables[key] = _Table(cells, columns.cpu_columns(cells), work)
-            table = tables[key]
-            table.latest = table.dated(clock)
-        elif table and (table.modes or table.work is not None):
-            if len(cells) != len(table.header):
-                if number == first + len(lines) - 1:  # The tool was stopped in its last line.
-                    break
-                raise PatchcostError(
-                    f"{page.source}, line {number}: It has {len(cells)} columns, and its header "
-                    f"has {len(table.header)}. Give the output as the tool printed it."
-                )
-            if table.modes and "CPU" in table.header and cells[table.header.index("CPU")].isdigit():
+    table = _Table([], {}, None)
+    for number, clock, cells in _timed_lines(lines, first):
+        if not cells[-1][-1].isdigit() or cells[0] == "COM":
+            if "RESTART" in cells[:3]:
+                page.restarts.append(table.dated(clock) if table.latest >= DAY else clock)
                 continue
-            time = table.dated(clock)
-            # Without an interval, mpstat prints the mean since the boot, at its header's time.
-            if time != table.latest or table.times:
-                table.times.append(time)
-                table.rows.append(cells)
-            table.latest = time
+            if "COM" in cells[:2]:
+                continue
+            if not any(cell[0].isdigit() for cell in cells):
+                if (key := tuple(cells)) not in tables:
+                    work = columns.work_column(recording, cells)
+                    tables[key] = _Table(cells, columns.cpu_columns(cells), work)
+                table = tables[key]
+                table.latest = table.dated(clock)
+                continue
+        if not table.modes and table.work is None:
+            continue
+        if len(cells) != len(table.header):
+            if number == first + len(lines) - 1:  # The tool was stopped in its last line.
+                break
+            raise PatchcostError(
+                f"{page.source}, line {number}: It has {len(cells)} columns, and its header has "
+                f"{len(table.header)}. Give the output as the tool printed it."
+            )
+        time = table.dated(clock)
+        # Without an interval, mpstat prints the mean since the boot, at its header's time.
+        if table.times or time != table.latest:
+            table.times.append(time)
+            table.rows.append(cells)
+        table.latest = time
     return [table for table in tables.values() if table.rows]
 
 
 def _keep(table: _Table, page: Page) -> None:
-    times, cells = np.array(table.times, float), list(zip(*table.rows, strict=True))
+    times, rows = np.array(table.times, np.int32), table.rows
+    device = next((at for at, name in enumerate(table.header) if name in columns.DEVICES), None)
     if table.modes:
+        # The row of all CPUs is named in the locale's language, and the others by their numbers.
+        is_whole = [device is None or not row[device].isdigit() for row in rows]
+        wholes = list(compress(rows, is_whole))
         modes = [
-            (mode, columns.numbers(cells[at], page.source)) for at, mode in table.modes.items()
+            (mode, columns.numbers([row[at] for row in wholes], page.source))
+            for at, mode in table.modes.items()
         ]
-        page.cpu.append((times, modes))
+        if wholes:
+            page.cpu.append((times[is_whole], columns.summed(modes)))
     if table.work is not None:
-        named = [at for at, name in enumerate(table.header) if name in columns.DEVICE_COLUMNS]
-        series = Series(times, columns.numbers(cells[table.work], page.source))
-        page.work.append((series, list(cells[named[0]]) if named else None))
-
-
-@lru_cache(maxsize=4096)
-def _seconds(stamp: tuple[str, ...]) -> int:
-    leading, hour, minute, second, trailing = stamp
-    hours = int(hour)
-    if half := leading or trailing:
-        hours = hours % 12 + (12 if re.fullmatch(_AFTERNOON, half) else 0)
-    return hours * HOUR + int(minute) * 60 + int(second)
+        counts = columns.numbers([row[table.work] for row in rows], page.source)
+        devices = None if device is None else [sys.intern(row[device]) for row in rows]
+        page.work.append((Series(times, counts.astype(np.float32)), devices))
 
 
 def _midnights(all_pages: Sequence[Page], order: Order | None) -> list[float]:

@@ -99,3 +99,10 @@ def test_a_paste_of_a_few_lines_of_mpstat_is_compared():
     [stage] = patchcost.compare_at("update", shared("pastes/more/cpu-monitor-1.txt")).stages
     low, high = stage.rows[0].cost_interval
     assert stage.rows[0].verdict == "slower" and low < 0.25 < high
+
+
+def test_a_host_without_a_count_of_work_is_left_out(tmp_path):
+    (tmp_path / "db1.txt").write_text(sar_text(server(cost=0.09)))
+    (tmp_path / "app.txt").write_text(sar_text(server(), "app").replace("cswch/s", "other/s"))
+    comparison = patchcost.compare_at("update", *tmp_path.glob("*.txt"), per="cswch/s")
+    assert comparison.warnings == ("app is left out: it has no values of cswch/s.",)

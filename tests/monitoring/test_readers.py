@@ -164,6 +164,7 @@ def test_counters_become_rates_without_their_resets_and_gaps(tmp_path):
     "text",
     [
         '"Time","cpu","requests"\n2026-05-11 10:00:00,30,1200\n2026-05-11 10:10:00,40,900\n',
+        "requests,cpu,Time\n1200,30,2026-05-11 10:00:00\n900,40,2026-05-11 10:10:00\n",
         "sep=,\nTime,CPU %,requests\n1778493600000,30%,1.2K req/s\n1778494200000,40%,900 req/s\n",
         "Time;Busy User;Busy System;Busy Iowait;Idle;requests\n"
         "2026-05-11T10:00Z;19,5;10,5;7;63;1200\n2026-05-11T10:10Z;30;10;7;53;900\n"
@@ -194,6 +195,7 @@ def test_work_that_was_sampled_more_often_is_averaged_over_each_step(tmp_path):
     [
         "time,test,value,unit,better,cpu\n2026-05-11,a,1,s,lower,4\n",
         "time,user,system,elapsed\n2026-05-11,1,2,3\n",
+        "name,time,cpu\nbefore,1.5,1.2\n",
         "date,cpu,score\n2026-05-11,EPYC,3\n",
     ],
 )
@@ -218,6 +220,7 @@ def test_a_history_of_results_is_no_monitoring(tmp_path, text):
         ("Time,cpu,hits\n2026-05-11 10:00,3,1 KiB\n2026-05-11 10:10,3,1 MiB\n", "several units"),
         ("Time,cpu,cpu,hits\n2026-05-11 10:00,3,4,1\n", "same name"),
         ("Time,cpu,hit\n2026-05-11 10:00,3,1\n", "Did you mean hit"),
+        ("Time,cpu,hits\n2026-05-11 10:00,3,\n", "hits has no values"),
         ("hello\n", "no output of sar"),
     ],
 )

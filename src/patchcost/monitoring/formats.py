@@ -34,9 +34,10 @@ SADF_HEADER = re.compile(r"# ?hostname;interval;timestamp;(.*)")
 VMSTAT_HEADER = re.compile(
     r"^[ \t]{0,40}r[ \t]+b[ \t].{0,200}\bus[ \t]+sy[ \t]+id\b.*", re.MULTILINE
 )
-TABLE_HEADER = re.compile(
-    r'^[ "]{0,9}(?:series"? *[,;\t][ "]*)?(?:time|timestamp|date|datetime)"? *([,;\t|])',
-    re.IGNORECASE | re.MULTILINE,
+_TIME_NAMES = ("time", "timestamp", "date", "datetime")
+_TIME_CELL = rf'[ "]{{0,9}}(?:{"|".join(_TIME_NAMES)})"? {{0,9}}'
+_TABLE_HEADER = re.compile(
+    rf"^{_TIME_CELL}([,;\t|])|([,;\t|]){_TIME_CELL}(?:\2|$)", re.IGNORECASE | re.MULTILINE
 )
 # These are the legends of the dashboard Node Exporter Full, such as "Busy User" and
 # "System - Processes executing in kernel mode", and the like.
@@ -50,6 +51,7 @@ _BUSY = re.compile(
     r"[\s(%)]*|busy",
     re.IGNORECASE,
 )
+_DATE = re.compile(r"\d{10}|\d[-/.]\d\d?[-/.]\d|\d:\d\d")
 MISSING_CELLS = frozenset({"", "null", "undefined", "nan", "-", "n/a", "no data"})
 # A history of results has one of these columns, and monitoring has none.
 _OF_RESULTS = frozenset({"test", "benchmark", "unit", "better"})
@@ -115,16 +117,21 @@ def is_busy(name: str) -> bool:
 
 
 def table_rows(text: str) -> Iterator[list[str]]:
-    """The rows from the header on, without the empty ones."""
-    if header := TABLE_HEADER.search(text):
-        lines = io.StringIO(text[header.start() :])
-        for row in csv.reader(lines, delimiter=header[1], skipinitialspace=True):
-            if any(cells := [cell.strip() for cell in row]):
-                yield cells
+    """The rows from the header on, each with its time first, and without the empty ones."""
+    if not (header := _TABLE_HEADER.search(text)):
+        return
+    lines = io.StringIO(text[text.rfind("\n", 0, header.start()) + 1 :])
+    place = None
+    for row in csv.reader(lines, delimiter=header[1] or header[2], skipinitialspace=True):
+        cells = [cell.strip() for cell in row]
+        if place is None:
+            place = next((at for at, name in enumerate(cells) if name.lower() in _TIME_NAMES), 0)
+        if any(cells):
+            yield [*cells[place : place + 1], *cells[:place], *cells[place + 1 :]]
 
 
 def has_row_for_each_value(header: Sequence[str]) -> bool:
-    return [name.lower() for name in header] == ["series", "time", "value"]
+    return [name.lower() for name in header] == ["time", "series", "value"]
 
 
 def _is_dashboard(opening: str, source: str, per: str | None) -> bool:
@@ -135,9 +142,13 @@ def _is_dashboard(opening: str, source: str, per: str | None) -> bool:
         if not header or not _OF_RESULTS.isdisjoint(name.lower() for name in header):
             return False
         is_long = has_row_for_each_value(header)
-        legends, values = (first[:1], first[2:]) if is_long else (header[1:], first[1:])
+        legends, values = (first[1:2], first[2:]) if is_long else (header[1:], first[1:])
+        # Without a date, the column Time has what a benchmark took.
+        is_dated = bool(first) and bool(_DATE.search(first[0]))
         return bool(per) or any(
-            (value[:1].isdigit() or value.lower() in MISSING_CELLS) and _is_cpu(legend, source)
+            is_dated
+            and (value[:1].isdigit() or value.lower() in MISSING_CELLS)
+            and _is_cpu(legend, source)
             for legend, value in zip(legends, values, strict=False)
         )
     return False

@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple, TypeAlias
 import numpy as np
 
 from patchcost.errors import PatchcostError, unknown_name
+from patchcost.importers.text.decoding import plain
 from patchcost.model.doubts import Doubt
 from patchcost.model.words import listed
 from patchcost.monitoring.usage import Numbers, Usage, usual_step
@@ -112,6 +113,7 @@ class Recording:
         self._count = 0
 
     def host(self, name: str) -> Host:
+        name = plain(name)
         if name not in self.hosts:
             self.hosts[name] = Host(name)
         return self.hosts[name]
@@ -119,7 +121,7 @@ class Recording:
     def counts_work(self, name: str) -> bool:
         """Whether this is the name that --per gave. sadf's JSON writes rxpck for rxpck/s."""
         self.offered.add(name)
-        return self.per is not None and _plain(name) == _plain(self.per)
+        return self.per is not None and _folded(name) == _folded(self.per)
 
     def add(
         self, source: str, host: str, quantity: Quantity, series: Series, part: str = WHOLE
@@ -172,10 +174,12 @@ class Recording:
                     f"The work is counted on {listed(others)}, but the CPU use is that of "
                     f"{listed(host.name for host in hosts)}. Give both the same names."
                 )
+            if _folded(self.per) in map(_folded, self.offered):
+                raise PatchcostError(f"{self.per} has no values. Give --per what counts the work.")
             remedy = f"--per can name {listed(sorted(self.offered), 12)}."
             if not self.offered:
                 remedy = "Add a file that counts the work, or leave out --per."
-            raise unknown_name("column or series with values named", self.per, self.offered, remedy)
+            raise unknown_name("column or series", self.per, self.offered, remedy)
         return hosts
 
 
@@ -195,7 +199,7 @@ def rates(counter: Series) -> Series:
     return Series(times[1:][usable], (rise / seconds)[usable])
 
 
-def _plain(name: str) -> str:
+def _folded(name: str) -> str:
     return name.strip().casefold().removesuffix("/s")
 
 

@@ -35,8 +35,8 @@ def from_files(
     """Where no kernel changed, the update is the only restart, or the gap between two files."""
     recording = files.read(names, per, order, hints)
     hosts = recording.measured_hosts()
-    for host in hosts[:1]:
-        host.usage(per)  # If this cannot be compared at all, that matters more than the date.
+    if not per:
+        hosts[0].usage(None)  # If plain CPU use is all that there is, the date does not matter.
     if span and not recording.is_dated:
         raise PatchcostError(
             "Without -t, vmstat prints no times. Leave out --at, and name two files: one from "
@@ -108,7 +108,7 @@ def _dates(hosts: Sequence[Host], span: Span) -> dict[str, Update]:
 
 
 def _between_files(recording: Recording) -> Update | None:
-    """Two files are the two sides, unless they are days that follow on without a break."""
+    """Two files are the two sides, unless they overlap or the last restart lies within one."""
     if len(recording.spans) != 2:
         return None
     (_, first_end), (second_start, _) = sorted(recording.spans.values())

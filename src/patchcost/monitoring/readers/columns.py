@@ -29,12 +29,14 @@ def cpu_columns(header: Sequence[str]) -> dict[int, Quantity]:
 
 def work_column(recording: Recording, header: Sequence[str]) -> int | None:
     """The position of the column that --per names, alone or with a device, as in eth0:rxpck/s."""
-    device = chosen_device(recording)
     rates = [(place, name) for place, name in enumerate(header) if name[-2:] in ("/s", "ps")]
-    places = [
-        place for place, name in rates if recording.counts_work(f"{device}:{name}".lstrip(":"))
-    ]
+    places = [place for place, name in rates if counts_work(recording, name)]
     return places[0] if places else None
+
+
+def counts_work(recording: Recording, column: str) -> bool:
+    device = chosen_device(recording)
+    return recording.counts_work(f"{device}:{column}" if device else column)
 
 
 def chosen_device(recording: Recording) -> str:

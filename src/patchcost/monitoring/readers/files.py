@@ -63,7 +63,7 @@ def _read_file(
         case None:
             raise PatchcostError(
                 f"{source} is no output of sar, sadf, mpstat, vmstat or Prometheus, and no table "
-                "whose first column is Time. Monitoring cannot be compared with other results."
+                "with a column Time. Monitoring cannot be compared with other results."
             )
     return []
 

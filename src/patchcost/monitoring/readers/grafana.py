@@ -41,12 +41,12 @@ def read(
     cells = list(zip(*((row + [""] * len(names))[: len(names)] for row in rows), strict=True))
     if not cells:
         raise PatchcostError(f"{source}: It has a header and no rows.")
-    times = _times(cells[1 if formats.has_row_for_each_value(names) else 0], source, order)
+    times = _times(cells[0], source, order)
     if formats.has_row_for_each_value(names):
-        legends, values = np.array(cells[0]), np.array(cells[2])
+        legends, values = np.array(cells[1]), np.array(cells[2])
         columns = [
             (legend, times[legends == legend], values[legends == legend].tolist())
-            for legend in dict.fromkeys(cells[0])
+            for legend in dict.fromkeys(cells[1])
         ]
     else:
         columns = [(name, times, column) for name, column in zip(names[1:], cells[1:], strict=True)]
@@ -97,7 +97,7 @@ def _values(cells: Sequence[str], source: str, decimal: Decimal | None) -> Numbe
         if cell.lower() not in formats.MISSING_CELLS
     }
     if odd := next((cell for cell, match in parts.items() if not match), None):
-        raise PatchcostError(f"{source}: {odd[:40]!r} is no number.")
+        raise PatchcostError(f"{source}: {odd[:40]!r} is no number. Correct it, or empty the cell.")
     matches = {cell: match for cell, match in parts.items() if match}
     if len({match[3].strip() for match in matches.values() if match[1].strip("0., ")}) > 1:
         raise PatchcostError(

@@ -52,7 +52,8 @@ def each_series(
 ) -> Iterator[tuple[dict[str, str], Series]]:
     """Prometheus's warnings, which mean that data may be missing, become doubts."""
     if reply.status != "success" or not reply.data:
-        raise PatchcostError(f"{source}: Prometheus refused the query: {quoted(reply.error)}.")
+        reason = quoted(reply.error) or f"its status is {reply.status[:20]!r}"
+        raise PatchcostError(f"{source}: Prometheus refused the query: {reason}.")
     if reply.data.result_type != "matrix":
         raise PatchcostError(
             f"{source}: It has values of one moment only. Ask /api/v1/query_range, not /query."

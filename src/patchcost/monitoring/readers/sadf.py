@@ -138,7 +138,6 @@ def _read_host(report: _Host, source: str, recording: Recording) -> None:
     stamps: list[str] = []
     shares: list[tuple[float, float]] = []
     work: list[tuple[int, str, float]] = []
-    device = columns.chosen_device(recording)
     for sample in filter(None, map(msgspec.json.decode, report.statistics)):
         stamp = sample.pop("timestamp")
         loads = [*sample.pop("cpu-load", ()), *sample.pop("cpu-load-all", ())]
@@ -147,7 +146,7 @@ def _read_host(report: _Host, source: str, recording: Recording) -> None:
         for mode, quantity in columns.CPU_MODES.items():
             totals[quantity] += whole.get(mode, 0) if whole else np.nan
         for part, name, value in _figures(sample) if recording.per else ():
-            if recording.counts_work(f"{device}:{name}".lstrip(":")):
+            if columns.counts_work(recording, name):
                 work.append((len(stamps), part, value))
         stamps.append(f"{stamp['date']} {stamp['time']}")
         shares.append((totals["user"], totals["kernel"]))

@@ -192,6 +192,9 @@ def _cost(old: Records, new: Records, row: Row) -> CpuCost:
         fits=row.fits,
         functions=tuple(function.name for function in functions[:_MOST_FUNCTIONS]),
         calls={name: count / calls.total() for name, count in calls.most_common(_MOST_CALLS)},
+        changes=facts.changes(
+            *(facts.merged(record.settings for _, record in side) for side in (old, new))
+        ),
     )
 
 

@@ -1,4 +1,4 @@
-"""Says how large a cost a later run could show against these runs."""
+"""Says how small a cost a later run could detect against these runs."""
 
 from collections.abc import Sequence
 
@@ -14,6 +14,8 @@ from patchcost.model.words import listed
 # A cost that is this many half-widths of its interval is found four times in five.
 _HALF_WIDTHS = 1.43
 _MOST_NAMED = 2
+# A baseline that cannot detect this cost is of little use.
+_NOISY = 0.5
 
 
 def sentence(runs: Sequence[Run]) -> str:
@@ -27,20 +29,24 @@ def sentence(runs: Sequence[Run]) -> str:
         row
         for row in main_rows(table.rows)
         if row.cost_interval and row.parameters.get("copies", 1) == 1
+        # Shares that are set against themselves say nothing of how a later load will differ.
+        if row.method != "shares"
     ]
     main.sort(key=lambda row: (row.test == INDEX, row.upper_bound))
     # Of many programs, the middle one stands for all.
     programs = [row for row in main if row.test != INDEX]
     chosen = [*programs[len(programs) // 2 :][:1], *(row for row in main if row.test == INDEX)]
-    sizes = [
-        f"{max(_HALF_WIDTHS * row.cost_interval[1], 0.01):.0%} in "
-        f"{wording.subject(row).rstrip(',')}"
+    limits = {
+        wording.subject(row).rstrip(","): max(_HALF_WIDTHS * row.cost_interval[1], 0.01)
         for row in chosen[:_MOST_NAMED]
         if row.cost_interval
-    ]
-    count = "a run" if len(runs) == 1 else f"{len(runs)} runs"
-    return (
-        f"After a reboot, {count} like this could show a cost of about {listed(sizes)}."
-        if sizes
-        else ""
-    )
+    }
+    if not limits:
+        return ""
+    if min(limits.values()) > _NOISY:
+        return (
+            f"This baseline is noisy: even a cost of {_NOISY:.0%} in {listed(limits)} could be "
+            "missed. Measure for longer, or on a quieter machine."
+        )
+    sizes = (f"{limit:.0%} or more in {name}" for name, limit in limits.items() if limit <= _NOISY)
+    return f"This baseline is precise enough to detect a later cost of {listed(sizes)}."

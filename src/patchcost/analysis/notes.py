@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from patchcost.analysis.gate import main_rows
 from patchcost.analysis.judge import SIGNIFICANCE
 from patchcost.analysis.methods import paired
-from patchcost.analysis.wording import short_name, subject
+from patchcost.analysis.wording import short_name
 from patchcost.model import facts, terms, units
 from patchcost.model.comparison import COMMAND, INDEX, START_UP, Interval, Row, StageRuns, row_name
 from patchcost.model.words import listed
@@ -31,10 +31,6 @@ _BASIS = {
 def of_stage(
     label: str, against: str, rows: Sequence[Row], run_counts: tuple[int, int]
 ) -> list[str]:
-    runs = "One run a side" if run_counts == (1, 1) else "Not repeated on both sides"
-    # Only guests make several runs of one set of pairs.
-    boots = f", over {run_counts[0]} fresh boots" if run_counts[0] > 1 else ""
-    levels = dict.fromkeys(row.level for row in rows if row.level and row.method != "shares")
     sentences = [
         _causes(rows),
         _start_up(rows),
@@ -43,9 +39,21 @@ def of_stage(
             for row in rows
             if row.left_out
         ),
-        *(_BASIS[level].format(runs=runs, boots=boots) for level in levels),
-        _adjustment(rows),
+        *of_method(rows, run_counts),
+        _repeats(label, against, rows, in_guests=run_counts[0] > 1),
     ]
+    return [note for note in sentences if note]
+
+
+def of_method(rows: Sequence[Row], run_counts: tuple[int, int]) -> list[str]:
+    """The notes that only say how the figures were made."""
+    runs = "One run a side" if run_counts == (1, 1) else "Not repeated on both sides"
+    # Only guests make several runs of one set of pairs.
+    boots = f", over {run_counts[0]} fresh boots" if run_counts[0] > 1 else ""
+    levels = dict.fromkeys(row.level for row in rows if row.level and row.method != "shares")
+    sentences = [_BASIS[level].format(runs=runs, boots=boots) for level in levels]
+    if any(row.unadjusted_cost is not None for row in main_rows(rows)):
+        sentences.append("The sides are compared at the same state of the machine.")
     if any(row.method == "shares" for row in rows):
         sentences.append(
             "A row of CPU time comes from how that time was divided, with the earlier side as "
@@ -59,14 +67,7 @@ def of_stage(
         )
     if any(row.verdict == "untested" and row.cost is not None for row in rows):
         sentences.append("An untested row has no repeats, so its change cannot be told from noise.")
-    if corrected := [r for r in rows if r.repeat and excludes_zero(r.cost_interval)]:
-        # Second metrics are corrected among themselves.
-        detail = all(row.detail for row in corrected)
-        sentences.append(
-            correction(sum(row.p is not None and row.detail == detail for row in rows))
-        )
-    sentences += [_counts(rows), _repeats(label, against, rows, bool(boots))]
-    return [note for note in sentences if note]
+    return [note for note in (*sentences, _counts(rows)) if note]
 
 
 def of_users(*sides: StageRuns) -> list[str]:
@@ -118,6 +119,8 @@ def _causes(rows: Sequence[Row]) -> str:
     sentences = []
     for row in single:
         if row.test == "syscall" and row.verdict in ("slower", "faster") and row.cost_interval:
+            if terms.is_vague(row.cost_interval):
+                continue
             ends = sorted(abs(end) * row.before for end in row.cost_interval)
             amount, low, high = (
                 units.format_quantity(time, row.unit)
@@ -147,22 +150,8 @@ def _start_up(rows: Sequence[Row]) -> str:
     )
 
 
-def _adjustment(rows: Sequence[Row]) -> str:
-    adjusted = [
-        row for row in main_rows(rows) if row.unadjusted_cost is not None and row.cost is not None
-    ]
-    if not adjusted:
-        return ""
-    row = max(adjusted, key=lambda row: abs((row.unadjusted_cost or 0) - (row.cost or 0)))
-    as_timed = terms.figure(row.unadjusted_cost or 0.0, row.better)
-    return (
-        "The sides are compared at the same state of the machine. As timed, without that "
-        f"adjustment, {subject(row).rstrip(',')} moved {as_timed}."
-    )
-
-
 def open_rows(rows: Sequence[Row]) -> list[Row]:
-    """The rows that more runs could settle. Those that speak for the stage come alone, if any."""
+    """The rows that more runs could settle: the main rows if any is open, else other tests."""
     unsettled = [row for row in rows if row.repeat and not row.detail]
     return [row for row in main_rows(rows) if row.repeat] or unsettled
 

@@ -3,12 +3,15 @@
 from collections.abc import Sequence
 from itertools import chain
 
-from patchcost.analysis import averages, copies, cpu_costs, doubts, notes, rows, wording
+from msgspec.structs import replace
+
+from patchcost.analysis import averages, copies, cpu_costs, doubts, notes, rows, services, wording
 from patchcost.analysis.gate import speaks_for_all
 from patchcost.errors import PatchcostError
 from patchcost.model import facts
-from patchcost.model.comparison import Stage, StageRuns, doubted
-from patchcost.model.run import WHOLE_RUN, Run, describe
+from patchcost.model.comparison import Period, Stage, StageRuns, doubted
+from patchcost.model.run import IMPORTED, WHOLE_RUN, Run, describe
+from patchcost.model.words import listed
 
 # A change in one of these moves the control loops for a reason that the report names anyway.
 _CLOCK_FACTS = frozenset({facts.CPU, "governor", "turbo", "power"})
@@ -50,15 +53,26 @@ def compare(
     counts = (len(before.runs) + before.passed_over, len(after.runs) + after.passed_over)
     means = averages.of_rows(table.rows)
     lacking = tuple(dict.fromkeys((*missing, *never_ran, *unobserved)))
-    headline = wording.headline(after.label, before.label, table.rows, host, lacking)
-    if any(run.environment.get(facts.EMULATED) == "QEMU" for run in (*before.runs, *after.runs)):
+    runs = (*before.runs, *after.runs)
+    served, load_tools = services.names(runs, table.rows), services.load_tools(runs)
+    if len(served) > 1:
+        headline = services.headline(after.label, before.label, served, table.rows)
+        headline = f"On {host}, {headline}" if host else headline
+    else:
+        headline = wording.headline(after.label, before.label, table.rows, host)
+    if lacking:  # They may be just the tests that got slower.
+        headline += f" That leaves out {listed(lacking, 3)}, which {after.label} lacks."
+    if any(run.environment.get(facts.EMULATED) == "QEMU" for run in runs):
         headline = f"Emulated: {headline}"
     stage = Stage(
         label=after.label,
         against=before.label,
         headline=headline + averages.sentence(means, table.rows),
         changes=changes,
-        rows=table.rows,
+        rows=tuple(
+            replace(row, of_load_tool=True) if services.is_of_load_tool(row, load_tools) else row
+            for row in table.rows
+        ),
         missing=lacking,
         notes=(
             *notes.of_users(before, after),
@@ -68,8 +82,17 @@ def compare(
         ),
         averages=means,
         cpu=table.cpu,
+        services=served,
+        periods=None
+        if any(run.origin == IMPORTED for run in runs)
+        else (_period(before), _period(after)),
         host=host,
         environment=facts.in_common(*environments),
         runs=counts,
     )
     return doubted(stage, doubts.of_stage(before, after, table, tolerance))
+
+
+def _period(side: StageRuns) -> Period:
+    times = [run.time for run in side.runs]
+    return Period(min(times), max(times))

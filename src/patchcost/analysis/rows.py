@@ -75,7 +75,11 @@ def table(
         if at_medians:
             estimate = _at_median(estimate, sides[0])
         entry = verdicts.entry(model, estimate, concerns)
-        row = replace(entry.row, mean_cost=_mean_cost(model, *sides))
+        row = replace(
+            entry.row,
+            mean_cost=_mean_cost(model, *sides),
+            measured=(_own_value(sides[0]), _own_value(sides[1])),
+        )
         entries[key] = entry._replace(row=distributions.attach(row, *sides))
 
     candidates = [*entries.values(), *_indexes(models, entries, first.keys() - second.keys())]
@@ -183,6 +187,15 @@ def _scaled(measurement: Measurement, scale: float) -> Measurement:
     )
 
 
+def _own_value(results: Results) -> float:
+    """A side's value, which depends on neither the method nor the other side."""
+    values = [measurement.value for _, measurement in results]
+    hosts = {run.environment.get(facts.HOST) for run, _ in results}
+    # The methods average other tools' repeats plainly, and everything else by its logarithm.
+    by_logs = len(hosts) > 1 or any(measurement.drift for _, measurement in results)
+    return geometric_mean(values) if by_logs and values[1:] and min(values) > 0 else fmean(values)
+
+
 def _mean_cost(model: Measurement, before: Results, after: Results) -> float | None:
     sides = [[result.overall_mean or 0.0 for _, result in side] for side in (before, after)]
     if min(map(min, sides)) <= 0:
@@ -194,7 +207,11 @@ def _indexes(
     models: Mapping[Key, Measurement], entries: Mapping[Key, Entry], lost: Collection[Key]
 ) -> Iterator[Entry]:
     """`lost` are the metrics that only the earlier side has."""
-    usable = {key: entry for key, entry in entries.items() if entry.row.ratio}
+    usable = {
+        key: entry
+        for key, entry in entries.items()
+        if entry.row.ratio and min(entry.row.values) > 0
+    }
     for group, members in index.groups(models.values()).items():
         shared = [member for member in members if member.key in usable]
         if len(shared) < index.LEAST_TESTS:
@@ -208,4 +225,9 @@ def _indexes(
             concerns.append(judge.concern(DoubtKind.ONE_SIDED))
         left_out = tuple(describe(lone.test, lone.parameters, model.parameters) for lone in absent)
         entry = verdicts.entry(model, estimate, concerns)
-        yield entry._replace(row=replace(entry.row, members=len(shared), left_out=left_out))
+        scores = (
+            [index.score(part, own) for own in usable[part.key].row.values] for part in shared
+        )
+        before, after = map(geometric_mean, zip(*scores, strict=True))
+        row = replace(entry.row, measured=(before, after), members=len(shared), left_out=left_out)
+        yield entry._replace(row=row)

@@ -55,15 +55,7 @@ _REASONS: dict[str, str] = {
 }
 
 
-def headline(
-    label: str, against: str, rows: Sequence[Row], host: str | None, missing: Sequence[str] = ()
-) -> str:
-    """An answer that leaves out tests of the earlier side says so, since they may be the worst."""
-    lacking = f" That leaves out {listed(missing, 3)}, which {label} lacks." if missing else ""
-    return _of_rows(label, against, rows, host) + lacking
-
-
-def _of_rows(label: str, against: str, rows: Sequence[Row], host: str | None) -> str:
+def headline(label: str, against: str, rows: Sequence[Row], host: str | None) -> str:
     """Real programs come first, since synthetic tests exaggerate what a user will feel."""
     opening = f"On {host}, " if host else ""
     measured = [row for row in rows if row.cost is not None and not row.detail]
@@ -105,11 +97,17 @@ def _cause(rows: Sequence[Row]) -> str:
 
 def more_cpu(row: Row | CpuCost) -> str:
     """Such as `at least 3.1% more CPU time (2.4-3.8), spent in system-call filters`."""
+    return f"{least_cpu(row, 'more CPU time')}, spent {listed(map(cpu_time.where, row.spent))}"
+
+
+def least_cpu(row: Row | CpuCost, noun: str = "") -> str:
+    """Such as `at least 3.1% (2.4-3.8)`, with the noun after the percentage."""
     assert row.cost is not None and row.cost_interval
     decimals = 1 if row.cost < 0.1 else 0
     cost, low, high = (f"{end * 100:,.{decimals}f}" for end in (row.cost, *row.cost_interval))
-    places = listed(map(cpu_time.where, row.spent))
-    return f"at least {cost}% more CPU time ({low}-{high}), spent {places}"
+    if terms.is_vague(row.cost_interval):
+        return f"at least {low}% {noun}".rstrip()
+    return f"at least {cost}% {noun}".rstrip() + f" ({low}-{high})"
 
 
 def _worst_latency(rows: Sequence[Row]) -> str:
@@ -256,6 +254,8 @@ def said(row: Row) -> str:
 
 def speed_of(cost: float, interval: Interval | None) -> str:
     """Writes a cost as the speed that remains, such as `81% (78-84)`."""
+    if terms.is_vague(interval):
+        return f"{1 / (1 + cost):,.0%} (very uncertain)"
     speeds = [100 / (1 + extra) for extra in (cost, *reversed(interval or ()))]
     decimals = int(len({round(speed) for speed in speeds}) < len(speeds) or len(speeds) == 1)
     speed, *ends = (f"{speed:,.{decimals}f}" for speed in speeds)

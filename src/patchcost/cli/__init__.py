@@ -16,14 +16,17 @@ from patchcost.errors import PatchcostError, unknown_name
 from patchcost.model import secrets
 from patchcost.version import VERSION
 
-# The commands are in the order of --help. Each has a module in `commands` that defines `command`.
-_COMMANDS = (
-    *("check", "status", "run", "collect", "compare", "ab", "estimate", "predict", "record"),
-    *("sweep", "watch", "schedule", "list", "show", "rm", "import", "export", "schema"),
-    "completion",
-)
+# The commands as --help lists them. Each has a module in `commands` that defines `command`.
+_GROUPS = {
+    "Everyday commands": ("check", "status", "run", "compare", "ab", "list", "show"),
+    "Finding the cause": ("estimate", "predict", "sweep", "record"),
+    "Watching over time": ("watch", "schedule"),
+    "Stored results": ("import", "export", "rm", "collect"),
+    "Scripts and shells": ("schema", "completion"),
+}
+_COMMANDS = tuple(name for names in _GROUPS.values() for name in names)
 _FOR_LINUX = ("collect", "estimate", "predict", "record")
-# Windows' shells leave *.txt to the program. A user's command and its flags must stay as typed.
+# Windows' shells do not expand *.txt, so these commands do. The others pass words on as typed.
 _TAKE_PATTERNS = ("compare", "import")
 
 _BY_SIGNAL = 128
@@ -32,6 +35,19 @@ _BY_SIGNAL = 128
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return [*_COMMANDS]
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        longest = max(map(len, _COMMANDS))
+        room = formatter.width - longest - 4
+        for title, names in _GROUPS.items():
+            commands = ((name, self.get_command(ctx, name)) for name in names)
+            lines = [
+                (name.ljust(longest), command.get_short_help_str(room))
+                for name, command in commands
+                if command
+            ]
+            with formatter.section(title):
+                formatter.write_dl(lines)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _COMMANDS:
@@ -111,7 +127,7 @@ def exit_code() -> int:
         )
         return status or 0
     except click.ClickException as error:
-        error.show(usage := io.StringIO())  # It may quote words that were meant for the command.
+        error.show(usage := io.StringIO())  # Click may quote a password in the user's command.
         shown = secrets.masked_output(usage.getvalue(), secrets.found_in(sys.argv, {}))
         with suppress(OSError):
             click.echo(shown, nl=False, err=True)

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from patchcost.analysis import foresight, notes, wording
+from patchcost.analysis import foresight, notes, services, wording
 from patchcost.analysis.gate import main_rows
 from patchcost.causes import report as causes
 from patchcost.cli import output, update_screen
 from patchcost.model import facts, terms
 from patchcost.model.comparison import INDEX, Comparison, Row, Stage
 from patchcost.model.words import listed
-from patchcost.report import figures, status, terminal, text
+from patchcost.report import figures, remarks, status, terminal, text
 from patchcost.report.terminal import Cell
 from patchcost.tasks.check import Check
 from patchcost.tasks.hindsight import Hindsight
@@ -55,6 +55,8 @@ def first(checked: Check, warnings: Sequence[str]) -> str:
 def later(checked: Check, comparison: Comparison, warnings: Sequence[str]) -> str:
     leading, *others = comparison.stages
     whole = replace(leading, rows=tuple(row for stage in comparison.stages for row in stage.rows))
+    served = dict.fromkeys(name for stage in comparison.stages for name in stage.services)
+    whole = replace(whole, services=tuple(served))
     since = checked.baseline[-1].time.astimezone()
     changes = _changes(leading, f"{since:%Y-%m-%d %H:%M}")
     for stage in others:
@@ -62,10 +64,10 @@ def later(checked: Check, comparison: Comparison, warnings: Sequence[str]) -> st
         changes += terminal.wrap(f"The baseline of {tests} is {stage.against}.")
     if checked.new_tests:
         changes += terminal.wrap(f"New, so with no baseline yet: {listed(checked.new_tests)}.")
-    remarks = [note for note in leading.notes[:1] if checked.plan.note]
+    users_notes = [note for note in leading.notes[:1] if checked.plan.note]
     step = _step(HELD, ACCEPTING) if checked.is_held else _next_step(checked, whole)
     closing = [
-        [terminal.clipped(note) for note in remarks],
+        [terminal.clipped(note) for note in users_notes],
         waiting(checked),
         [*(terminal.bold(figures.gate(comparison.gate))[:2] if comparison.gate else []), *step],
     ]
@@ -82,6 +84,8 @@ def _answer(stage: Stage) -> str:
     main, row = main_rows(tests), wording.deciding(stage.rows)
     if not row:
         return stage.headline
+    if len(stage.services) > 1:
+        return services.headline("This machine", "before", stage.services, stage.rows)
     if row.verdict == "slower":
         return f"This machine is slower: {wording.said(row)}.{wording.afterword(stage.rows)}"
     slower = [test for test in tests if test.verdict == "slower"]
@@ -125,11 +129,11 @@ def _rows(stage: Stage) -> list[str]:
         if row.kind == "application" or row.test == INDEX or row.verdict in ("slower", "faster")
     ]
     table: list[Sequence[Cell | str]] = [terminal.heading("", "before", "now", "change", "")]
-    for row in sorted(candidates, key=rank)[:_MOST_ROWS]:
-        values = (figures.value(row, amount) for amount in (row.before, row.after))
+    for row in (shown := sorted(candidates, key=rank)[:_MOST_ROWS]):
+        values = (figures.value(row, amount) for amount in row.values)
         name = wording.short_name(row).replace("latency-", "").replace("system index", "index")
         table.append([name, *values, *text.judgement(row)])
-    return terminal.named_table(table, "<>><<")
+    return [*terminal.named_table(table, "<>><<"), *terminal.wrap(remarks.adjustment(shown))]
 
 
 def _next_step(checked: Check, stage: Stage) -> list[str]:

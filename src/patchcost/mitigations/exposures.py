@@ -5,8 +5,11 @@ where a vulnerability has no page of its own.
 """
 
 import re
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
 
+from patchcost.mitigations.table import classify, is_active
+from patchcost.model import facts
 from patchcost.model.status import Vulnerability
 
 
@@ -62,6 +65,13 @@ _PARTS_OF_SPECTRE_2 = {
     r"\bBHB\b": "2022-23960",
     r"\bPBRSB-eIBRS\b:? (?!Not affected)": "2022-26373",
 }
+# Retpolines stopped BHI before Linux began to report it.
+_MITIGATED_PARTS = {
+    "2022-0001 2022-0002": r"BHI:? (SW loop|BHI_DIS_S|Retpoline)|: (Full \w+ r|R)etpoline(?!.*BHI)",
+    "2022-23960": r"(?<!not )\bBHB\b",
+    "2022-26373": r"PBRSB-eIBRS:? SW sequence",
+}
+_OPEN, _PARTLY, _FULL = range(3)
 
 
 def cves(vulnerability: Vulnerability) -> tuple[str, ...]:
@@ -72,6 +82,56 @@ def cves(vulnerability: Vulnerability) -> tuple[str, ...]:
             if re.search(wording, vulnerability.detail):
                 numbers += more.split()
     return tuple(f"CVE-{number}" for number in numbers)
+
+
+class Moved(NamedTuple):
+    """The CVEs of one vulnerability whose protection changed in the same way."""
+
+    name: str
+    outcome: Literal["closed", "partly closed", "opened"]
+    cves: tuple[str, ...]
+
+
+def moved(changes: Sequence[facts.Change]) -> list[Moved]:
+    """What the system's own reports say. A kernel that does not report a flaw leaves it open."""
+    if any(change.fact in (facts.CPU, facts.HOST) for change in changes):
+        return []
+    found: dict[Moved, tuple[str, ...]] = {}
+    for change in changes:
+        name, details = facts.short_name(change.fact), (change.before, change.after)
+        states = {classify(detail) for detail in details if detail}
+        is_mixed = any(facts.values_of({name: detail or ""}, name)[1:] for detail in details)
+        if name not in _EXPOSURES or "unknown" in states or "not_affected" in states or is_mixed:
+            continue
+        before, after = (_protection(name, detail or "") for detail in details)
+        for numbers, now in after.items():
+            if (earlier := before[numbers]) is None or now is None or now == earlier:
+                continue
+            kind = Moved(
+                name,
+                "opened" if now < earlier else "closed" if now == _FULL else "partly closed",
+                (),
+            )
+            found[kind] = (*found.get(kind, ()), *(f"CVE-{number}" for number in numbers.split()))
+    return [kind._replace(cves=numbers) for kind, numbers in found.items()]
+
+
+def _protection(name: str, detail: str) -> dict[str, int | None]:
+    """How well each group of CVEs is mitigated. It is None where the CPU is not affected."""
+    levels: dict[str, int | None] = {}
+    main = detail
+    if name == "spectre_v2":
+        main = re.split(r"[;,] (?:PBRSB|BHI)|,? but not BHB", detail)[0]
+        for affected, numbers in _PARTS_OF_SPECTRE_2.items():
+            is_spared = re.search(affected.partition("(?!")[0], detail) and not re.search(
+                affected, detail
+            )
+            level = _FULL if re.search(_MITIGATED_PARTS[numbers], detail) else _OPEN
+            levels[numbers] = None if is_spared else level
+    state = classify(main)
+    level = {"mitigated": _FULL, "partial": _PARTLY}.get(state, _OPEN)
+    is_at_work = is_active(Vulnerability(name, state, main))
+    return {_EXPOSURES[name].numbers: level if is_at_work else _OPEN} | levels
 
 
 def exposure(name: str, mitigated: bool = True) -> str:

@@ -3,6 +3,7 @@
 import math
 import sys
 from collections.abc import Iterable, Sequence
+from datetime import datetime
 from typing import Literal, NamedTuple, TypeAlias, TypeVar
 
 from msgspec import Struct, field
@@ -42,8 +43,11 @@ class Row(Struct, frozen=True, kw_only=True):
     parameters: Parameters
     unit: str
     better: Better
+    # The values that the cost comes from, which the method may have adjusted.
     before: float
     after: float
+    # Each side's own value, as `show` gives it. None if the row was derived, and not measured.
+    measured: tuple[float, float] | None = None
     # after ÷ before, and the extra time for the same work. None if a value is not above zero.
     ratio: float | None
     cost: float | None
@@ -62,6 +66,8 @@ class Row(Struct, frozen=True, kw_only=True):
     summary: Summary = "mean"
     kind: Kind = "unknown"
     detail: bool = False
+    # Whether it is a load tool's own time or memory, which says nothing about its server.
+    of_load_tool: bool = False
     # The index that the row counts towards, or that it is.
     index: str = ""
     # For an index: how many tests it is the mean of, and those that only one side has.
@@ -100,6 +106,11 @@ class Row(Struct, frozen=True, kw_only=True):
     @property
     def key(self) -> Key:
         return self.test, self.metric, tuple(sorted(self.parameters.items()))
+
+    @property
+    def values(self) -> tuple[float, float]:
+        """The two values that reports show."""
+        return self.measured or (self.before, self.after)
 
     @property
     def may_pass(self) -> bool:
@@ -166,6 +177,15 @@ class CpuCost(Struct, frozen=True, kw_only=True):
     functions: tuple[str, ...]
     # The later side's commonest system calls, each with its share of all its calls.
     calls: dict[str, float]
+    # The program's own settings that changed, such as its number of system-call filters.
+    changes: tuple[Change, ...] = ()
+
+
+class Period(Struct, frozen=True):
+    """The times of a side's first and last runs."""
+
+    first: datetime
+    last: datetime
 
 
 class GapRow(Struct, frozen=True, kw_only=True):
@@ -226,6 +246,10 @@ class Stage(Struct, frozen=True, kw_only=True):
     averages: tuple[Average, ...] = ()
     # Where the CPU time went, for each program that both sides recorded that of.
     cpu: tuple[CpuCost, ...] = ()
+    # What was given a name, observed, or put under load.
+    services: tuple[str, ...] = ()
+    # When each side was measured. Imported results do not say.
+    periods: tuple[Period, Period] | None = None
     # Only a comparison by host sets this.
     host: str | None = None
     # The facts that are the same on both sides.

@@ -14,7 +14,7 @@ _COLUMNS = (
     *("better", "before", "after", "ratio", "speed", "cost", "cost_low", "cost_high", "p", "q"),
     *("verdict", "level", "index", "detail", "before_count", "after_count", "reference_host"),
     *("before_mean", "before_deviation", "before_n", "after_mean", "after_deviation", "after_n"),
-    *("moments_of", "emulated"),
+    *("moments_of", "emulated", "before_measured", "after_measured"),
 )
 # A spreadsheet takes a cell that starts with one of these for a formula.
 _FORMULA_STARTS = tuple("=+-@＝＋－＠")
@@ -74,6 +74,8 @@ def _result(row: Row) -> dict[str, object]:
         **_cost(row.cost, row.cost_interval),
         **{name: getattr(row, name) for name in ("unit", "better", "ratio", "level")},
         "detail": int(row.detail),
+        "before_measured": row.values[0],
+        "after_measured": row.values[1],
         "before_count": before_count,
         "after_count": after_count,
         **dict(_moments(row)),

@@ -121,7 +121,11 @@ def outline(section: Section[Row]) -> Iterator[Entry]:
 
 def _implied(row: Row | GapRow, shared: Parameters) -> list[str]:
     one_thread = "depth" in row.parameters and row.parameters.get("threads") == 1
-    return [*storage.parameters_in_title(row.parameters), *shared, *["threads"] * one_thread]
+    return [
+        *storage.parameters_in_title(row.parameters),
+        *shared,
+        *(["threads"] if one_thread else []),
+    ]
 
 
 def value(row: Row, amount: float) -> str:
@@ -132,7 +136,7 @@ def value(row: Row, amount: float) -> str:
 def long_unit(row: Row) -> str:
     """The row's unit, if it is too long to be written after each value."""
     scaled = units.is_time(row.unit) or _is_amount(row)
-    crowded = len(row.unit) > MOST_UNIT_LENGTH or max(row.before, row.after) >= 1e7
+    crowded = len(row.unit) > MOST_UNIT_LENGTH or max(row.values) >= 1e7
     return row.unit if crowded and not scaled else ""
 
 
@@ -141,7 +145,7 @@ def speed(row: Row | Average) -> str:
         return ""
     if row.cost_interval:
         return share(1 / (1 + row.cost))
-    # A plain ratio of two given values, with the digits that published tables have.
+    # Without an interval, the speed gets as many digits as published tables give it.
     return share(1 / (1 + row.cost), 2 if isinstance(row, Row) and row.test != INDEX else 1)
 
 
@@ -170,15 +174,6 @@ def name_with_quantity(row: Row, plain_name: str) -> str:
     return (
         f"{plain_name} {quantity}" if unsaid and quantity not in plain_name.lower() else plain_name
     )
-
-
-def shift(row: GapRow) -> str:
-    return f"{change(row.shift, row.shift_interval):>6} {between(row.shift_interval)}".rstrip()
-
-
-def gap_shares(row: GapRow, shared: Parameters) -> list[str]:
-    """A gap's name, and its shares of the reference host's speed before and after."""
-    return [name(row, shared), share(row.before), share(row.after)]
 
 
 def gap_title(gap: Gap) -> str:
@@ -224,7 +219,7 @@ def averages(stage: Stage) -> Sequence[Average]:
 def counted(average: Average) -> str:
     """Counts an average's tests, as in `3 of 9 slower`."""
     if not average.cost_interval and not (average.slower or average.faster):
-        return f"{average.tests} test{'s' * (average.tests != 1)}"
+        return "1 test" if average.tests == 1 else f"{average.tests} tests"
     faster = f", {average.faster} faster" if average.faster else ""
     return f"{average.slower} of {average.tests} slower{faster}"
 
@@ -236,6 +231,13 @@ def changed(change: facts.Change) -> tuple[str, str]:
         rest = ["…"] if len(removed) < len((change.before or "").split()) else []
         return " ".join(rest + removed), " ".join(rest + added)
     return change.before or "not reported", change.after or "not reported"
+
+
+def difference(change: facts.Change) -> str:
+    """The same in one phrase: `6.1 -> 6.2`, or `added nosmt`."""
+    parameters = zip(("removed", "added"), changed_parameters(change), strict=True)
+    parts = [f"{verb} {' '.join(words)}" for verb, words in parameters if words]
+    return "; ".join(parts) or " -> ".join(changed(change))
 
 
 def changed_parameters(change: facts.Change) -> tuple[list[str], list[str]]:

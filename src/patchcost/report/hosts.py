@@ -31,7 +31,8 @@ class Line(NamedTuple):
         """How the kernel and the microcode changed, or else which other patch facts did."""
         changed = [change for change in self.stage.changes if facts.is_patch_fact(change.fact)]
         parts = [
-            "microcode " * (change.fact == facts.MICROCODE) + " -> ".join(_differing(change))
+            ("microcode " if change.fact == facts.MICROCODE else "")
+            + " -> ".join(_differing(change))
             for change in changed
             if change.fact in _SHOWN_FACTS
         ]
@@ -43,7 +44,7 @@ class Line(NamedTuple):
             return "untested"
         slower = figures.tally(self.stage.rows).get("slower", 0)
         if slower and self.row.verdict != "slower":
-            return f"slower in {slower} test{'s' * (slower > 1)}"
+            return "slower in 1 test" if slower == 1 else f"slower in {slower} tests"
         return figures.verdict(self.row)
 
 
@@ -97,19 +98,11 @@ def answer(ranked: Sequence[Line]) -> str:
 
 def quantity(ranked: Sequence[Line]) -> str:
     """What the lines' figures are of. It is empty if that differs, and each line must say it."""
-    subjects = {_subject(line.row) for line in ranked if line.row}
+    subjects = {subject(line.row) for line in ranked if line.row}
     return subjects.pop() if len(subjects) == 1 else ""
 
 
-def figure(line: Line, named: bool) -> str:
-    if not line.row:
-        return ""
-    return (
-        "{:>5} {}".format(*figures.own_change(line.row)).rstrip() + f" {_subject(line.row)}" * named
-    )
-
-
-def _subject(row: Row) -> str:
+def subject(row: Row) -> str:
     name = wording.short_name(row)
     return name if row.test == INDEX else figures.name_with_quantity(row, name)
 

@@ -9,20 +9,20 @@ from typing import NamedTuple
 from markupsafe import Markup
 from msgspec.structs import replace
 
-from patchcost.analysis import averages, wording
-from patchcost.model import facts, terms, units
+from patchcost.analysis import averages, services, wording
+from patchcost.model import terms, units
 from patchcost.model.comparison import (
     COMMAND,
     INDEX,
     Average,
     Comparison,
-    GapRow,
+    CpuCost,
+    CpuPart,
     Row,
     Stage,
     row_name,
-    stage_name,
 )
-from patchcost.report import figures, grid, hosts, method, page, palette
+from patchcost.report import figures, grid, hosts, method, overview, page, palette, tables
 from patchcost.report.charts import costs, depths, export, layout, samples
 
 # This matches a figure such as `21% (14-27)`, which a browser would break at its hyphen.
@@ -33,6 +33,8 @@ _MOST_CARDS = 4
 _MOST_DETAILS = 30
 _LEAST_FOR_MEDIAN = 5
 _MOST_DISTRIBUTIONS = 60
+_MOST_PARTS, _MOST_PROFILES = 6, 8
+_TONES = {1: "slower", -1: "faster", 0: "steady"}
 
 
 class Card(NamedTuple):
@@ -47,7 +49,7 @@ class Card(NamedTuple):
         assert row.cost is not None
         if isinstance(row, Average):
             speed, _, ends = wording.speed_of(row.cost, row.cost_interval).partition(" ")
-            return speed, f"of the speed {ends}"
+            return speed, f"of the earlier speed {ends}"
         change, ends = figures.own_change(row)
         return change, f"{terms.quantity(row)} {ends}"
 
@@ -91,14 +93,40 @@ def render(comparison: Comparison) -> str:
         grid=grid,
         method=method,
         cards=_cards,
-        averages_sentence=averages.sentence,
+        tables=tables,
+        overview=overview,
+        headline_parts=_headline_parts,
+        part_bars=_part_bars,
         figures_apart=_FIGURE.split,
-        tone=_tone,
+        tones=_TONES,
         heat=_heat,
-        probability=_probability,
-        short_name=facts.short_name,
-        stage_name=stage_name,
     )
+
+
+def _headline_parts(stage: Stage) -> tuple[str, str]:
+    """The words that go in large type, and the rest of the headline."""
+    if len(stage.services) > 1:
+        answer = services.overall(stage.label, stage.against, stage.services, stage.rows)
+        prefix, _, rest = stage.headline.partition(answer)
+        return prefix + answer, rest
+    on_average = averages.sentence(stage.averages, stage.rows)
+    opening, _, rest = (
+        stage.headline.partition(on_average) if on_average else (stage.headline, "", "")
+    )
+    return opening, on_average + rest
+
+
+def _part_bars(stage: Stage) -> Iterator[tuple[CpuCost, list[CpuPart]]]:
+    """The programs whose parts are drawn, each with its largest parts and those that grew."""
+    for cost in sorted(stage.cpu, key=lambda cost: -(cost.cost or 0))[:_MOST_PROFILES]:
+        ranked = sorted(
+            cost.parts,
+            key=lambda part: (part.part not in cost.spent, -max(part.before, part.after)),
+        )
+        if len(rest := ranked[_MOST_PARTS:]) > 1:
+            shares = sum(part.before for part in rest), sum(part.after for part in rest)
+            ranked[_MOST_PARTS:] = [CpuPart("", "all the rest", *shares)]
+        yield cost, ranked
 
 
 def _chart(
@@ -111,6 +139,10 @@ def _chart(
 
 def _cards(stage: Stage) -> list[Card]:
     """The user's own command, the average of each kind, and the indexes."""
+    of_services = overview.service_rows(stage)
+    if len(of_services) == len(stage.rows):
+        return []
+    stage = replace(stage, rows=tuple(row for row in stage.rows if row not in of_services))
     rows = [row for row in stage.rows if row.cost is not None and not row.detail]
     commands = [row for row in rows if row.test == COMMAND] if len(rows) > 1 else rows
     cards = [Card(_full_name(row), row, figures.verdict(row)) for row in commands]
@@ -120,7 +152,7 @@ def _cards(stage: Stage) -> list[Card]:
     ]
     for row in rows:
         if row.test == INDEX:
-            values = " → ".join(figures.value(row, value) for value in (row.before, row.after))
+            values = " → ".join(figures.value(row, value) for value in row.values)
             cards.append(Card(_full_name(row), row, f"{values} · {figures.verdict(row)}"))
     tests = [row for row in rows if row.test != INDEX and row.kind != "probe"]
     tests = [row for row in tests if row not in commands]
@@ -147,21 +179,11 @@ def _full_name(row: Row) -> str:
     return name
 
 
-def _tone(row: Row | GapRow | Average) -> str:
-    return {1: "slower", -1: "faster", 0: "steady"}[figures.direction(row)]
-
-
 def _heat(row: Row) -> int:
     """How strongly a cell is tinted, in percent: most from half or twice the speed on."""
     if not (figures.direction(row) and row.ratio):
         return 0
     return round(20 * math.sqrt(min(1.0, max(row.ratio, 1 / row.ratio) - 1)))
-
-
-def _probability(q: float | None) -> str:
-    if q is None:
-        return ""
-    return "<0.001" if q < 0.001 else units.format_number(q, 2)
 
 
 def _distributions(
@@ -179,7 +201,7 @@ def _distributions(
         counts = []
         for stage, row in rows:
             scale = units.factor(row.unit, unit)
-            sides = (stage.against, stage.label), row.thinned_samples, (row.before, row.after)
+            sides = (stage.against, stage.label), row.thinned_samples, row.values
             for label, thinned, value, count in zip(*sides, row.counts or (0, 0), strict=True):
                 if scale and label not in strips:
                     colour = colours.get(label, palette.NEUTRAL)

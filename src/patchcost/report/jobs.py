@@ -18,7 +18,7 @@ def render(collection: Collection) -> str:
     jobs = collection.jobs
     counts = Counter(_state(job) for job in jobs)
     tally = ", ".join(f"{count} {state}" for state, count in counts.items())
-    uncounted = " Only completed jobs count as results." * any(map(has_failed, jobs))
+    uncounted = " Only completed jobs count as results." if any(map(has_failed, jobs)) else ""
     rows: list[Sequence[Cell | str]] = [terminal.heading("Job", "label", "nodes", "state", "")]
     for job in jobs:
         state = Cell(_state(job), terminal.BAD if has_failed(job) else None)

@@ -5,10 +5,8 @@ from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
-from patchcost.model import facts
-from patchcost.model.comparison import INDEX, Average, Comparison, Gap, Row, Stage, stage_name
-from patchcost.model.run import Parameters
-from patchcost.report import figures, grid, hosts, method, terminal
+from patchcost.model.comparison import Comparison, Row, Stage
+from patchcost.report import figures, grid, hosts, method, overview, tables, terminal
 
 # An underscore within a word is no emphasis. `://` and `www.` would start a bare link.
 _MARKUP = re.compile(
@@ -22,7 +20,8 @@ def render(comparison: Comparison) -> str:
     stages = comparison.stages
     blocks = []
     if hosts.is_by_host(comparison):
-        blocks += _hosts(hosts.lines(comparison))
+        ranked = hosts.lines(comparison)
+        blocks += [f"**{escaped(hosts.answer(ranked))}**", *_written(tables.by_host(ranked))]
     if hosts.is_crowded(comparison):
         blocks += [*_warnings(hosts.warnings(comparison)), "## The worst hosts in detail"]
         comparison = replace(hosts.of_worst(comparison), warnings=())
@@ -35,9 +34,10 @@ def render(comparison: Comparison) -> str:
     if len(stages) > 1:
         blocks += _side_by_side(comparison)
     for gap in comparison.gaps:
-        blocks += _gap(gap)
+        blocks += [f"## {escaped(figures.gap_title(gap))}", *_written(tables.gap(gap))]
+        blocks += _notes(gap.notes)
     for stage in stages:
-        blocks += _stage(stage)
+        blocks += _stage(stage, comparison.tolerance)
     terms = (f"- **{term}.** {meaning}" for term, meaning in method.terms(comparison))
     return "\n\n".join([*blocks, "## Method", "\n".join(terms)])
 
@@ -63,22 +63,35 @@ def _table(align: str, titles: Sequence[str], rows: Sequence[tuple[bool, Sequenc
     return "\n".join(f"| {' | '.join(map(padded, line, align, widths))} |" for line in lines)
 
 
-def _hosts(ranked: Sequence[hosts.Line]) -> list[str]:
-    quantity = hosts.quantity(ranked)
-    rows = [
-        (False, [line.name, line.patch, hosts.figure(line, not quantity), line.verdict])
-        for line in ranked
-    ]
-    titles = ["host", "patch", quantity or "change", "verdict"]
-    return [f"**{escaped(hosts.answer(ranked))}**", _table("<<><", titles, rows)]
+def _written(table: tables.Table) -> Iterator[str]:
+    for section in table.sections:
+        columns = [name for name in section.titles if name != "p"]
+        align = "".join(">" if name in tables.NUMBERS else "<" for name in columns)
+        rows = [(line.is_total, _cells(line, columns)) for line in section.lines]
+        yield _table(align, [section.titles[name] for name in columns], rows)
+    yield from map(_paragraph, table.footnotes)
 
 
-def _cost(row: Row | Average) -> str:
+def _cells(line: tables.Line, columns: Sequence[str]) -> list[str]:
+    texts = dict(line.cells)
+    if line.is_indented:  # Markdown would drop spaces.
+        texts["name"] = f"· {texts['name']}"
+    if line.unit:
+        texts["name"] += f" ({line.unit})"
+    texts["change"] = f"{texts.get('change', '')} {line.ends}"
+    return [texts.get(name, "") for name in columns]
+
+
+def _paragraph(text: str) -> str:
+    return _LIST_MARKER.sub(r"\1\\\2", escaped(text))
+
+
+def _cost(row: Row) -> str:
     return " ".join(figures.own_change(row))
 
 
 def _notes(notes: Sequence[str]) -> list[str]:
-    items = ["- " + _LIST_MARKER.sub(r"\1\\\2", escaped(note)) for note in notes]
+    items = [f"- {_paragraph(note)}" for note in notes]
     return ["\n".join(items)] if items else []
 
 
@@ -102,40 +115,24 @@ def _side_by_side(comparison: Comparison) -> Iterator[str]:
         yield _table("<" + ">" * len(titles), [band.heading, *titles], rows)
 
 
-def _gap(gap: Gap) -> Iterator[str]:
-    yield "## " + escaped(figures.gap_title(gap))
-    for section in figures.sections(gap.rows):
-        rows = []
-        for row in section.rows:
-            shares = figures.gap_shares(row, section.shared)
-            rows.append((row.test == INDEX, [*shares, figures.shift(row), figures.verdict(row)]))
-        yield _table("<>>><", [section.title, "before", "after", "the gap moved", "verdict"], rows)
-    yield from _notes(gap.notes)
-
-
-def _stage(stage: Stage) -> Iterator[str]:
-    yield "## " + escaped(f"{stage_name(stage)} against {stage.against}")
+def _stage(stage: Stage, tolerance: float) -> Iterator[str]:
+    yield f"## {escaped(tables.heading(stage))}"
+    if when := overview.when_and_where(stage):
+        yield _paragraph(when)
+    topics = overview.topics(stage, tolerance)
+    for topic in topics.values():
+        yield f"### {topic.title}"
+        for block in topic.blocks:
+            yield from [_paragraph(block)] if isinstance(block, str) else _written(block)
     yield from _warnings(stage.warnings)
-    if stage.changes:
-        rows = [(False, [facts.short_name(c.fact), *figures.changed(c)]) for c in stage.changes]
-        yield _table("<<<", ["What changed", stage.against, stage.label], rows)
-    if averages := figures.averages(stage):
-        rows = [
-            (False, [figures.KIND_TITLES[a.kind], figures.speed(a), _cost(a), figures.counted(a)])
-            for a in averages
-        ]
-        yield _table("<>><", ["Geometric mean", "speed", "extra time", "tests"], rows)
-    for section in figures.sections(stage.rows):
-        titles = [section.title, stage.against, stage.label, "speed", "change", "verdict"]
-        rows = [(row.test == INDEX, _row(row, section.shared)) for row in section.rows]
-        yield _table("<>>>><", titles, rows)
+    if topics:
+        yield "### All results"
+    yield from _written(tables.averages(stage))
+    rows = [row for row in stage.rows if not row.of_load_tool]
+    yield from _written(tables.results(stage, rows, tolerance))
     yield from _notes(stage.notes)
+    if of_tools := [row for row in stage.rows if row.of_load_tool]:
+        yield f"### {tables.OF_LOAD_TOOLS}"
+        yield from _written(tables.results(stage, of_tools, tolerance))
     if machine := method.machine(stage):
         yield _table("<<", ["On both sides", ""], [(False, fact) for fact in machine])
-
-
-def _row(row: Row, shared: Parameters) -> list[str]:
-    unit = figures.long_unit(row)
-    name = figures.name(row, shared) + (f" ({unit})" if unit else "")
-    values = (figures.value(row, amount) for amount in (row.before, row.after))
-    return [name, *values, figures.speed(row), _cost(row), figures.verdict(row)]

@@ -47,7 +47,7 @@ def machine(stage: Stage) -> list[tuple[str, str]]:
 
 
 def runs(stage: Stage) -> str:
-    before, after = (f"{count} run{'s' * (count != 1)}" for count in stage.runs)
+    before, after = ("1 run" if count == 1 else f"{count} runs" for count in stage.runs)
     return f"{before} of {stage.against}, {after} of {stage.label}."
 
 

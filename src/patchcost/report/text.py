@@ -2,19 +2,11 @@
 
 from collections.abc import Sequence
 
+from patchcost.analysis import notes
 from patchcost.model import facts
-from patchcost.model.comparison import (
-    INDEX,
-    Average,
-    Comparison,
-    Gap,
-    GapRow,
-    Row,
-    Stage,
-    row_name,
-    stage_name,
-)
-from patchcost.report import figures, grid, hosts, storage, terminal
+from patchcost.model.comparison import INDEX, Average, Comparison, Gap, Row, Stage, row_name
+from patchcost.report import figures, grid, hosts, overview, remarks, storage, tables, terminal
+from patchcost.report.tables import Line, Table
 from patchcost.report.terminal import Cell
 
 _MOST_LABEL_WIDTH = 9
@@ -23,11 +15,12 @@ _LONG_TABLE = 80
 _MOST_IN_DIGEST = 5
 _MOST_TITLE_WIDTH = 18
 _MOST_COLUMNS = 6
+_SIDES = ("before", "after")
 _MARKS = {"no_change": " =", "inconclusive": " ?", "untested": " ~"}
 
 
 def render(comparison: Comparison, verbose: bool = False, with_errors: bool = False) -> str:
-    """Only with `verbose` does a comparison by host show each host's tables, and the gaps."""
+    """`verbose` adds each host's tables, the gaps, and every figure of services and load tools."""
     stages = comparison.stages
     gate = terminal.bold(figures.gate(comparison.gate)) if comparison.gate else []
     answer = headlines(comparison)
@@ -35,7 +28,7 @@ def render(comparison: Comparison, verbose: bool = False, with_errors: bool = Fa
     if hosts.is_by_host(comparison):
         ranked = hosts.lines(comparison)
         answer, headings = terminal.bold(hosts.answer(ranked)), answer
-        blocks.append(_hosts(ranked))
+        blocks.append(_table(tables.by_host(ranked)))
         if not verbose:
             blocks.append(warnings(hosts.warnings(comparison)))
             blocks.append(["To see each host's tests, and the gaps between hosts, add -v."])
@@ -44,26 +37,54 @@ def render(comparison: Comparison, verbose: bool = False, with_errors: bool = Fa
     if len(stages) > 1:
         blocks += _side_by_side(comparison)
     for gap in comparison.gaps:
-        blocks += _gap(gap)
+        blocks += [
+            terminal.bold(figures.gap_title(gap)),
+            _table(tables.gap(gap)),
+            _notes(gap.notes),
+        ]
     warned: set[tuple[str | None, str]] = set()
     for stage in stages:
         # A warning about one side comes with each stage that has that side. Once is enough.
         new = [text for text in stage.warnings if (stage.host, text) not in warned]
         warned |= {(stage.host, doubt.text) for doubt in stage.doubts if doubt.side}
         if len(stages) > 1:
-            blocks.append(terminal.bold(f"== {stage_name(stage)} against {stage.against} =="))
-        rows, hidden = storage.without_details(stage.rows)
-        blocks += [
-            _changes(stage.changes),
-            _averages(stage),
-            _digest(rows),
-            _rows(stage, rows),
-            _error_terms(rows) if with_errors else [],
-            _notes([*stage.notes, *hidden]),
-            warnings(new),
-        ]
+            blocks.append(terminal.bold(f"== {tables.heading(stage)} =="))
+        blocks += [*_stage(stage, comparison.tolerance, verbose, with_errors), warnings(new)]
     blocks.append(warnings(comparison.warnings))
     return terminal.answered(answer, *blocks, last=gate)
+
+
+def _stage(stage: Stage, tolerance: float, verbose: bool, with_errors: bool) -> list[list[str]]:
+    topics = overview.topics(stage, tolerance)
+    rows, hidden = storage.without_details(stage.rows)
+    remarked = list(stage.notes)
+    if len(stage.services) < 2:  # The table of results is then just as short.
+        topics.pop("services", None)
+    elif not verbose:
+        summarised = overview.service_rows(stage)
+        rows = [row for row in rows if row not in summarised]
+        of_method = [] if rows else notes.of_method(stage.rows, stage.runs)
+        remarked = [note for note in remarked if note not in of_method]
+        remarked.append("For every figure and the method, add -v or -o page.html to compare.")
+    if not verbose:
+        rows = [row for row in rows if not row.of_load_tool]
+    results = [
+        _table(tables.averages(stage)) if rows else [],
+        _digest(rows),
+        _table(tables.results(stage, rows, tolerance)),
+    ]
+    blocks = [terminal.wrap(overview.when_and_where(stage)), *map(_topic, topics.values())]
+    # The results stand where the table of services would, unless there is one.
+    position = len(blocks) if "services" in topics else 1 + ("changes" in topics)
+    blocks[position:position] = results
+    return [*blocks, _error_terms(rows) if with_errors else [], _notes([*remarked, *hidden])]
+
+
+def _topic(topic: overview.Topic) -> list[str]:
+    lines = terminal.bold(topic.title)
+    for block in topic.blocks:
+        lines += terminal.wrap(block) if isinstance(block, str) else _table(block)
+    return lines
 
 
 def headlines(comparison: Comparison) -> list[str]:
@@ -81,20 +102,11 @@ def warnings(texts: Sequence[str]) -> list[str]:
     ]
 
 
-def _hosts(ranked: Sequence[hosts.Line]) -> list[str]:
-    quantity = hosts.quantity(ranked)
-    rows: list[Sequence[Cell | str]] = [terminal.heading("host", "patch", quantity or "change", "")]
-    for line in ranked:
-        texts = hosts.figure(line, named=not quantity), line.verdict
-        rows.append([line.name, line.patch, *(_coloured(line.row, *texts) if line.row else texts)])
-    return terminal.table(rows, "<<<<", flexible=1)
+def _notes(texts: Sequence[str]) -> list[str]:
+    return [line for note in texts for line in terminal.wrap(note)]
 
 
-def _notes(notes: Sequence[str]) -> list[str]:
-    return [line for note in notes for line in terminal.wrap(note)]
-
-
-def _coloured(row: Row | GapRow | Average, *texts: str) -> list[Cell]:
+def _coloured(row: Row | Average, *texts: str) -> list[Cell]:
     bold = not isinstance(row, Average) and row.test == INDEX
     return [Cell(text, terminal.BY_DIRECTION[figures.direction(row)], bold) for text in texts]
 
@@ -104,29 +116,11 @@ def _cost(row: Row | Average) -> str:
 
 
 def judgement(row: Row) -> list[Cell]:
-    return _coloured(row, _cost(row), figures.verdict(row))
-
-
-def _changes(changes: Sequence[facts.Change]) -> list[str]:
-    if not changes:
-        return []
-    rows = [[f"  {facts.short_name(changed.fact)}", change(changed)] for changed in changes]
-    return [*terminal.bold("What changed"), *terminal.table(rows, "<<", flexible=1)]
+    return _coloured(row, _cost(row) + remarks.change_mark(row), figures.verdict(row))
 
 
 def change(changed: facts.Change) -> str:
-    parameters = zip(("removed", "added"), figures.changed_parameters(changed), strict=True)
-    parts = [f"{verb} {' '.join(words)}" for verb, words in parameters if words]
-    return "; ".join(parts) or " -> ".join(figures.changed(changed))
-
-
-def _averages(stage: Stage) -> list[str]:
-    rows: list[Sequence[Cell | str]] = []
-    for average in figures.averages(stage):
-        costs = _coloured(average, figures.speed(average), _cost(average))
-        rows.append([figures.KIND_TITLES[average.kind], *costs, figures.counted(average)])
-    heading = terminal.heading("Geometric mean", "speed", "extra time", "")
-    return terminal.named_table([heading, *rows], "<><<") if rows else []
+    return figures.difference(changed)
 
 
 def _digest(shown: Sequence[Row]) -> list[str]:
@@ -140,41 +134,88 @@ def _digest(shown: Sequence[Row]) -> list[str]:
         [*_coloured(row, _cost(row)), Cell(figures.name_with_quantity(row, row_name(row)))]
         for row in worst
     ]
-    opening = f"Of {sum(tally.values())} results: {counts}." + " The largest costs:" * bool(rows)
+    opening = f"Of {sum(tally.values())} results: {counts}."
+    if rows:
+        opening += " The largest costs:"
     return [*terminal.wrap(opening), *terminal.table(rows, "<<", flexible=1)]
 
 
-def _rows(stage: Stage, shown: Sequence[Row]) -> list[str]:
-    fitting = max(map(terminal.width, (stage.against, stage.label))) <= _MOST_LABEL_WIDTH
-    titles = (stage.against, stage.label) if fitting else ("before", "after")
+def _table(table: Table) -> list[str]:
+    if not table.sections:
+        return []
+    columns = [name for name in table.sections[0].titles if name != "p"]
+    lines = [line for section in table.sections for line in section.lines]
+    if table.kind in ("changes", "calls"):
+        column = "difference" if table.kind == "changes" else "calls"
+        rows = [[f"  {line.cells['name']}", line.cells[column]] for line in lines]
+        return terminal.table(rows, "<<", flexible=1)
+    if table.kind in ("hosts", "parts"):
+        cells: list[Sequence[Cell | str]] = [_titles(table.sections[0], columns)]
+        cells += (_cells(line, columns) for line in lines)
+        return terminal.table(cells, _align(columns), flexible=1 if table.kind == "hosts" else 2)
     # Where no row is tested, a note says so once, and the names get the room.
-    untested = all(row.verdict == "untested" for row in shown)
-    whole = [0, 1, 2, 3, 4] if untested else [0, 1, 2, 3, 4, 5]
+    if "speed" in columns and {line.cells.get("verdict") for line in lines} <= {"untested", None}:
+        columns = [name for name in columns if name != "verdict"]
     # Speed and change follow from each other, so one gives way if that keeps rows to one line.
-    compact = [0, 1, 2, 3] if untested else [0, 1, 2, 4, 5]
-    sections = figures.sections(shown)
-
-    def table(
-        members: Sequence[figures.Section[Row]], columns: list[int], unit_once: bool = False
-    ) -> list[str]:
-        rows: list[Sequence[Cell | str]] = []
-        for section in members:
-            rows += [[], terminal.heading(section.title, *titles, "speed", "change", "")]
-            rows += (_entry(entry, unit_once) for entry in figures.outline(section))
-        cells = [[row[column] for column in columns if column < len(row)] for row in rows[1:]]
-        return terminal.named_table(cells, "".join("<>>><<"[column] for column in columns))
-
-    def apart(columns: list[int]) -> list[str]:
-        """Gives each section its own widths, so that a wide figure wraps only its section."""
-        tables = (
-            min(table([section], columns), table([section], columns, unit_once=True), key=len)
-            for section in sections
-        )
-        return [line for lines in tables for line in ("", *lines)][1:]
-
+    spare = "speed" if "verdict" in columns else "change"
+    choices = columns, [name for name in columns if name != spare or table.kind != "results"]
+    layouts = [_together(table.sections, chosen) for chosen in choices]
+    layouts += [_apart(table.sections, chosen) for chosen in choices]
     # The shortest layout wins, and the earlier one wins a tie.
-    layouts = (table(sections, whole), table(sections, compact), apart(whole), apart(compact))
-    return min(layouts, key=len)
+    footnotes = (terminal.wrap(note, hanging="  ") for note in table.footnotes)
+    return [*min(layouts, key=len), *(line for lines in footnotes for line in lines)]
+
+
+def _together(
+    sections: Sequence[tables.Section], columns: Sequence[str], unit_once: bool = False
+) -> list[str]:
+    rows: list[Sequence[Cell | str]] = []
+    for section in sections:
+        rows += [[], _titles(section, columns)]
+        rows += (_cells(line, columns, unit_once) for line in section.lines)
+    return terminal.named_table(rows[1:], _align(columns))
+
+
+def _apart(sections: Sequence[tables.Section], columns: Sequence[str]) -> list[str]:
+    """Gives each section its own widths, so that a wide figure wraps only its section."""
+    each = (
+        min(_together([section], columns), _together([section], columns, unit_once=True), key=len)
+        for section in sections
+    )
+    return [line for lines in each for line in ("", *lines)][1:]
+
+
+def _align(columns: Sequence[str]) -> str:
+    """A change is followed by its interval, so `_cells` aligns it by itself."""
+    return "".join(">" if name in tables.NUMBERS - {"change"} else "<" for name in columns)
+
+
+def _titles(section: tables.Section, columns: Sequence[str]) -> list[Cell | str]:
+    titles = section.titles | {"verdict": "", "tests": ""}
+    if any(terminal.width(titles.get(side, "")) > _MOST_LABEL_WIDTH for side in _SIDES):
+        titles |= {side: side for side in _SIDES}
+    return terminal.heading(*(titles[name] for name in columns))
+
+
+def _cells(line: Line, columns: Sequence[str], unit_once: bool = False) -> list[Cell]:
+    texts, unit = dict(line.cells), line.unit
+    if unit_once and "before" in texts:
+        before, after = (texts[side].partition(" ") for side in _SIDES)
+        if unit and terminal.width(unit) <= figures.MOST_UNIT_LENGTH:
+            texts["after"], unit = f"{texts['after']} {unit}", ""
+        elif before[2] == after[2]:
+            texts["before"] = before[0]
+    texts["name"] = ("  " if line.is_indented else "") + texts["name"]
+    if unit:
+        texts["name"] += f" ({unit})"
+    if "change" in texts:
+        texts["change"] = f"{texts['change']:>6} {line.ends}".rstrip()
+    colour = terminal.BY_DIRECTION[line.direction]
+    return [
+        Cell(texts[name], colour if name in tables.TONED else None, line.is_total)
+        for name in columns
+        if name in texts
+    ]
 
 
 def _error_terms(rows: Sequence[Row]) -> list[str]:
@@ -187,21 +228,6 @@ def _error_terms(rows: Sequence[Row]) -> list[str]:
             line = f"{row_name(row)} ({method}): {row.log_error:.1%} from {terms}."
             lines += terminal.wrap(line, indent="  ", hanging="    ")
     return [*terminal.bold("Methods and standard errors"), *lines] if lines else []
-
-
-def _entry(entry: figures.Entry, unit_once: bool) -> list[Cell]:
-    name, row = "  " * entry.indented + entry.name, entry.row
-    if not row:
-        return [Cell(name)]
-    unit = figures.long_unit(row)
-    before, after = (figures.value(row, amount) for amount in (row.before, row.after))
-    if unit_once and unit and terminal.width(unit) <= figures.MOST_UNIT_LENGTH:
-        after, unit = f"{after} {unit}", ""
-    elif unit_once and before.partition(" ")[2] == after.partition(" ")[2]:
-        before = before.partition(" ")[0]
-    texts = (f"{name} ({unit})" if unit else name, before, after)
-    cells = [Cell(text, bold=row.test == INDEX) for text in texts]
-    return cells + _coloured(row, figures.speed(row), _cost(row), figures.verdict(row))
 
 
 def _side_by_side(comparison: Comparison) -> list[list[str]]:
@@ -241,15 +267,3 @@ def _side_by_side(comparison: Comparison) -> list[list[str]]:
         f"{mark} {name.replace('_', ' ')}" for name, mark in marks.items() if mark in used
     )
     return [*blocks, terminal.wrap(key.strip())]
-
-
-def _gap(gap: Gap) -> list[list[str]]:
-    rows: list[Sequence[Cell | str]] = []
-    for section in figures.sections(gap.rows):
-        rows += [[], terminal.heading(section.title, "before", "after", "the gap moved", "")]
-        for row in section.rows:
-            texts = figures.gap_shares(row, section.shared)
-            cells = [Cell(text, bold=row.test == INDEX) for text in texts]
-            rows.append(cells + _coloured(row, figures.shift(row), figures.verdict(row)))
-    title = figures.gap_title(gap)
-    return [terminal.bold(title), terminal.named_table(rows[1:], "<>><<"), _notes(gap.notes)]

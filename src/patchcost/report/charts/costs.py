@@ -50,7 +50,7 @@ def parts(comparison: Comparison, width: float) -> list[Part]:
         names = longest + 8 if longest < width * 0.46 else 0
     costs = (
         max(
-            theme.text_width(figures.cost(row), 15.5) + _TIME * (row.better == "higher")
+            theme.text_width(figures.cost(row), 15.5) + (_TIME if row.better == "higher" else 0)
             for row in rows
         )
         + 10
@@ -81,7 +81,7 @@ def caption(comparison: Comparison) -> str:
 
 def _figure(row: Row) -> str:
     """Beside the name of a rate or a score, a bare +35% would read as a gain."""
-    return figures.cost(row) + " time" * (row.better == "higher")
+    return f"{figures.cost(row)} time" if row.better == "higher" else figures.cost(row)
 
 
 def _lines(comparison: Comparison) -> list[grid.Line]:

@@ -81,8 +81,6 @@ void observe_begin(void)
         begin_profile(true);
     if (option_number("events", 0, 0, 1))
         os_count_events(read_watched());
-    if (option_text("samples", NULL))
-        os_sample(read_watched(), (uint64_t)option_number("period_ns", 1000000, 10000, INT64_MAX));
     if (option_text("counts", NULL))
         own_reads_and_writes = os_reads_and_writes();
 }
@@ -101,13 +99,6 @@ void observe_end(const os_outcome *outcome)
             report_counts(counts);
             report_count("counted_ns", os_counted_ns());
         }
-    }
-    if ((path = option_text("samples", NULL))) {
-        FILE *file = os_open_stream(path, "wb");
-        if (file)
-            os_write_samples(file);
-        if (!file || fclose(file))
-            fail_with_errno("cannot write the samples");
     }
 }
 

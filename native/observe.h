@@ -2,7 +2,6 @@
  *
  *     counts=FILE              report the counts there; without `events`, only those that are free
  *     events=1                 have the kernel count
- *     samples=FILE period_ns=N write the sampled addresses there
  *     threads=1,2 own=0|1      a server's threads; whether the command itself is watched
  *
  *     profile=FILE             add a profile to that file (platform/profile.h), with these options:

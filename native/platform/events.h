@@ -1,4 +1,4 @@
-/* Counting and sampling what a command and a server ask of the kernel. Where the system refuses,
+/* Counting what a command and a server ask of the kernel. Where the system refuses,
  * these say so through unavailable(), before the command has started. */
 #ifndef PATCHCOST_EVENTS_H
 #define PATCHCOST_EVENTS_H
@@ -6,7 +6,6 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
-#include <stdio.h>
 
 /* These processes and threads are watched, with all that they go on to start. */
 typedef struct {
@@ -22,10 +21,6 @@ void os_count_events(os_watched watched);
 void os_read_events(uint64_t counts[OS_EVENT_KINDS]);
 /* The command's CPU time while it was counted. The kernel stops counting a set-id program. */
 uint64_t os_counted_ns(void);
-
-/* Notes the address that the watched threads are at, once in each period of their CPU time. */
-void os_sample(os_watched watched, uint64_t period_ns);
-void os_write_samples(FILE *file); /* as 64-bit addresses */
 
 /* Counts the reads and writes of this process and those that it has waited for, as any user. */
 uint64_t os_reads_and_writes(void);

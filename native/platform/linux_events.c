@@ -31,9 +31,6 @@ uint64_t os_reads_and_writes(void)
 
 #define TRACING "/sys/kernel/tracing"
 
-/* The ring has 512 KiB for each CPU, which is what the kernel lets any user lock by default. */
-enum { RING_BYTES = 512 * 1024, MAX_CPUS = 8192 };
-
 /* A thread is a task with CLONE_THREAD, 0x10000, among its flags. */
 static const struct {
     const char *name, *filter;
@@ -51,7 +48,6 @@ static struct counter {
 static size_t counter_count;
 static int command_clock = -1;
 static struct rlimit usual_files;
-static struct perf_event_mmap_page *rings[MAX_CPUS];
 
 static bool read_ids(const char *folder, uint64_t *ids)
 {
@@ -95,13 +91,13 @@ uint64_t call_tracepoint(void)
 }
 
 /* A thread of 0 is the next program that we start. Returns -1 for one that has ended. */
-static int open_event(struct perf_event_attr event, int thread, int cpu)
+static int open_event(struct perf_event_attr event, int thread)
 {
     event.size = sizeof event;
     event.inherit = 1;
     event.disabled = event.enable_on_exec = !thread;
-    int file = (int)syscall(SYS_perf_event_open, &event, thread, cpu, -1, PERF_FLAG_FD_CLOEXEC);
-    if (file < 0 && errno != ESRCH && !(errno == ENODEV && cpu >= 0)) /* That CPU is offline. */
+    int file = (int)syscall(SYS_perf_event_open, &event, thread, -1, -1, PERF_FLAG_FD_CLOEXEC);
+    if (file < 0 && errno != ESRCH)
         unavailable("the kernel refuses perf events (%s)", strerror(errno));
     /* Some numbers below the usual limit must stay free for the time when it holds again. */
     if (file > 0 && (rlim_t)file > usual_files.rlim_cur / 2) {
@@ -144,7 +140,7 @@ void os_count_events(os_watched watched)
                 .type = traced ? PERF_TYPE_TRACEPOINT : PERF_TYPE_SOFTWARE,
                 .config = traced ? ids[kind] : PERF_COUNT_SW_CONTEXT_SWITCHES,
             };
-            int file = open_event(event, thread, -1);
+            int file = open_event(event, thread);
             if (file < 0)
                 continue;
             const char *filter = traced ? TRACEPOINTS[kind].filter : NULL;
@@ -155,7 +151,7 @@ void os_count_events(os_watched watched)
     }
     struct perf_event_attr clock = {.type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_TASK_CLOCK};
     if (watched.command)
-        command_clock = open_event(clock, 0, -1);
+        command_clock = open_event(clock, 0);
     restore_file_limit();
 }
 
@@ -178,51 +174,6 @@ void os_read_events(uint64_t counts[OS_EVENT_KINDS])
     counts[OS_PROCESSES] = tasks > counts[OS_THREADS] ? tasks - counts[OS_THREADS] : 0;
 }
 
-/* An event that children inherit can have a ring only if it is for one CPU. */
-void os_sample(os_watched watched, uint64_t period_ns)
-{
-    struct perf_event_attr event = {
-        .type = PERF_TYPE_SOFTWARE,
-        .config = PERF_COUNT_SW_CPU_CLOCK,
-        .sample_period = period_ns,
-        .sample_type = PERF_SAMPLE_IP,
-    };
-    allow_many_files();
-    for (int cpu = 0; cpu < sysconf(_SC_NPROCESSORS_CONF) && cpu < MAX_CPUS; cpu++) {
-        int owner = -1;
-        for (size_t i = 0; i < watched.thread_count + watched.command; i++) {
-            int file = open_event(event, i < watched.thread_count ? watched.threads[i] : 0, cpu);
-            if (file < 0)
-                continue;
-            if (owner < 0) {
-                rings[cpu] = mmap(NULL, os_page_bytes() + RING_BYTES, PROT_READ | PROT_WRITE,
-                                  MAP_SHARED, owner = file, 0);
-                if (rings[cpu] == MAP_FAILED)
-                    unavailable("the kernel refuses memory for samples (%s)", strerror(errno));
-            } else if (ioctl(file, PERF_EVENT_IOC_SET_OUTPUT, owner))
-                unavailable("the kernel refuses to join samples (%s)", strerror(errno));
-        }
-    }
-    restore_file_limit();
-}
-
-/* We never free any of a ring, so the kernel stops when it is full, and no record wraps round. */
-void os_write_samples(FILE *file)
-{
-    for (int cpu = 0; cpu < MAX_CPUS; cpu++) {
-        if (!rings[cpu])
-            continue;
-        const char *data = (const char *)rings[cpu] + os_page_bytes();
-        uint64_t end = __atomic_load_n(&rings[cpu]->data_head, __ATOMIC_ACQUIRE);
-        for (uint64_t at = 0; at < end;) {
-            const struct perf_event_header *record = (const void *)(data + at);
-            if (record->type == PERF_RECORD_SAMPLE)
-                fwrite(record + 1, sizeof(uint64_t), 1, file);
-            at += record->size;
-        }
-    }
-}
-
 #else
 #define NO_HEADERS "the native core was built without the kernel's headers"
 
@@ -240,16 +191,5 @@ void os_read_events(uint64_t counts[OS_EVENT_KINDS])
 uint64_t os_counted_ns(void)
 {
     return 0;
-}
-
-void os_sample(os_watched watched, uint64_t period_ns)
-{
-    (void)watched, (void)period_ns;
-    unavailable(NO_HEADERS);
-}
-
-void os_write_samples(FILE *file)
-{
-    (void)file;
 }
 #endif

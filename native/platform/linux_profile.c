@@ -25,7 +25,7 @@ static struct {
 } taken = {.source = "accounting"};
 
 #if __has_include(<linux/perf_event.h>)
-#include <linux/perf_event.h>
+#include "linux_rings.h"
 
 /* The periods are primes, so that samples keep step with neither the kernel's tick nor a loop. */
 enum {
@@ -37,7 +37,6 @@ enum {
 enum {
     BRISK_CPUS = 8,     /* With more, each is sampled less often, or we could not keep up. */
     CYCLES_IN_A_NS = 3, /* roughly; the samples are scaled to the true CPU time later */
-    RING_BYTES = 512 * 1024, /* what the kernel lets any user lock for each CPU by default */
     DRAIN_MS = 20,
     /* Counting slows every system call on the machine, so it is done for two drains out of many. */
     DRAINS_IN_A_CYCLE = 50,
@@ -45,21 +44,6 @@ enum {
     /* A record this old has surely reached its ring, so all before it can be put in order. */
     SETTLED_NS = 2000000,
 };
-
-struct rings {
-    struct ring {
-        int file;
-        struct perf_event_mmap_page *page;
-    } *each;
-    size_t count;
-};
-
-static struct record {
-    uint64_t time;
-    bool is_call;
-    struct perf_event_header *content;
-} *pending;
-static size_t pending_count, pending_room;
 
 static struct rings samples, calls;
 static bool follows_command, is_stopping;
@@ -75,77 +59,6 @@ static uint64_t clock_ns(clockid_t clock)
     return (uint64_t)now.tv_sec * 1000000000u + (uint64_t)now.tv_nsec;
 }
 
-static void close_rings(struct rings *rings)
-{
-    for (size_t i = 0; i < rings->count; i++) {
-        munmap(rings->each[i].page, os_page_bytes() + RING_BYTES);
-        close(rings->each[i].file);
-    }
-    free(rings->each);
-    *rings = (struct rings){0};
-}
-
-/* Opens the event on every CPU or on none. `of_command` limits it to the next program we start. */
-static bool open_rings(struct rings *rings, struct perf_event_attr event, bool of_command)
-{
-    event.size = sizeof event;
-    event.sample_type |= PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME;
-    event.sample_id_all = event.use_clockid = 1;
-    event.clockid = CLOCK_MONOTONIC;
-    event.inherit = event.disabled = event.enable_on_exec = of_command;
-    /* In some C libraries, sysconf counts only the CPUs that we may use ourselves. */
-    for (int cpu = 0;; cpu++) {
-        char path[64];
-        snprintf(path, sizeof path, "/sys/devices/system/cpu/cpu%d", cpu);
-        if (cpu >= sysconf(_SC_NPROCESSORS_CONF) && access(path, F_OK))
-            return rings->count;
-        int file = (int)syscall(SYS_perf_event_open, &event, of_command ? 0 : -1, cpu, -1,
-                                PERF_FLAG_FD_CLOEXEC);
-        if (file < 0 && errno == ENODEV) /* That CPU is offline. */
-            continue;
-        void *page = file < 0 ? MAP_FAILED
-                              : mmap(NULL, os_page_bytes() + RING_BYTES, PROT_READ | PROT_WRITE,
-                                     MAP_SHARED, file, 0);
-        if (page == MAP_FAILED) {
-            if (file >= 0)
-                close(file);
-            close_rings(rings);
-            return false;
-        }
-        if (!(rings->each = realloc(rings->each, (rings->count + 1) * sizeof *rings->each)))
-            fail_with_errno("malloc");
-        rings->each[rings->count++] = (struct ring){file, page};
-    }
-}
-
-static void copy_out(const struct ring *ring, uint64_t at, void *into, size_t bytes)
-{
-    const char *data = (const char *)ring->page + os_page_bytes();
-    size_t start = at % RING_BYTES, first = bytes < RING_BYTES - start ? bytes : RING_BYTES - start;
-    memcpy(into, data + start, first);
-    memcpy((char *)into + first, data, bytes - first);
-}
-
-static void collect(const struct rings *rings)
-{
-    for (const struct ring *ring = rings->each; ring < rings->each + rings->count; ring++) {
-        uint64_t at = ring->page->data_tail;
-        uint64_t end = __atomic_load_n(&ring->page->data_head, __ATOMIC_ACQUIRE);
-        for (struct perf_event_header header; at < end; at += header.size) {
-            copy_out(ring, at, &header, sizeof header);
-            uint64_t *words = zeroed(header.size);
-            copy_out(ring, at, words, header.size);
-            if (pending_count == pending_room &&
-                !(pending = realloc(pending, (pending_room += 4096) * sizeof *pending)))
-                fail_with_errno("malloc");
-            /* The time is a sample's fourth word, and the last of any other record. */
-            size_t time_at = header.type == PERF_RECORD_SAMPLE ? 3 : header.size / 8u - 1;
-            pending[pending_count++] = (struct record){words[time_at], rings == &calls, (void *)words};
-        }
-        __atomic_store_n(&ring->page->data_tail, end, __ATOMIC_RELEASE);
-    }
-}
-
 static void take_sample(const struct record *record, struct process *process, const uint64_t *words)
 {
     if (record->is_call) { /* The size, 8 bytes that all tracepoints have, and the call's number. */
@@ -158,7 +71,7 @@ static void take_sample(const struct record *record, struct process *process, co
     if (record->time >= counting_from_ns && record->time < counting_until_ns)
         taken.samples_while_counting[process->group]++;
     /* The ids and the time follow the address. Then comes the chain: its length, a mark, frames. */
-    uint64_t address = words[0], length = words[3];
+    uint64_t address = words[0], length = record->content->size > 4 * sizeof *words ? words[3] : 0;
     if ((record->content->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_USER)
         tally_user(process->group, member_mapping(process, address), address);
     else if (length > 1)
@@ -199,25 +112,11 @@ static void take(const struct record *record)
     }
 }
 
-static int by_time(const void *a, const void *b)
-{
-    uint64_t first = ((const struct record *)a)->time, second = ((const struct record *)b)->time;
-    return (first > second) - (first < second);
-}
-
 static void drain(uint64_t until_ns)
 {
-    collect(&samples);
-    collect(&calls);
-    if (!pending_count)
-        return;
-    qsort(pending, pending_count, sizeof *pending, by_time);
-    size_t done = 0;
-    for (; done < pending_count && pending[done].time < until_ns; done++) {
-        take(&pending[done]);
-        free(pending[done].content);
-    }
-    memmove(pending, pending + done, (pending_count -= done) * sizeof *pending);
+    collect(&samples, false);
+    collect(&calls, true);
+    take_in_order(until_ns, take);
 }
 
 static void start_counting(uint64_t calls_in_a_sample)
@@ -249,7 +148,7 @@ static void *keep_draining(void *unused)
     for (unsigned turn = 0; rest(); turn++) {
         if (wanted.gentle && calls.count && turn % DRAINS_IN_A_CYCLE == COUNTING_DRAIN + 2) {
             counting_until_ns = clock_ns(CLOCK_MONOTONIC);
-            collect(&calls);
+            collect(&calls, true);
             close_rings(&calls);
         }
         /* A gentle profile has few samples, and each drain may take a CPU from the work. */
@@ -287,7 +186,7 @@ static uint64_t allowed_period_ns(uint64_t period_ns)
 
 static bool try_source(const char *source, bool of_command)
 {
-    bool by_cycles = !strcmp(source, "cycles");
+    bool by_cycles = !strcmp(source, "cycles"), sees_kernel = strcmp(source, "user timer");
     uint64_t cpus = (uint64_t)sysconf(_SC_NPROCESSORS_ONLN), period_ns = BRISK_PERIOD_NS;
     if (!of_command)
         period_ns *= (cpus + BRISK_CPUS - 1) / BRISK_CPUS;
@@ -298,8 +197,8 @@ static bool try_source(const char *source, bool of_command)
         .type = by_cycles ? PERF_TYPE_HARDWARE : PERF_TYPE_SOFTWARE,
         .config = by_cycles ? (int)PERF_COUNT_HW_CPU_CYCLES : (int)PERF_COUNT_SW_CPU_CLOCK,
         .sample_period = by_cycles ? period_ns * CYCLES_IN_A_NS : period_ns,
-        .sample_type = PERF_SAMPLE_CALLCHAIN,
-        .exclude_kernel = !strcmp(source, "user timer"),
+        .sample_type = sees_kernel ? PERF_SAMPLE_CALLCHAIN : 0,
+        .exclude_kernel = !sees_kernel,
         .exclude_idle = !by_cycles,
         .exclude_callchain_user = 1,
         .task = 1, .comm = 1, .comm_exec = 1, .mmap = 1, .mmap2 = 1,

@@ -1,5 +1,6 @@
 /* What the files of Linux's profiler share. linux_profile.c takes the samples, linux_members.c
- * knows whose they are, and linux_symbols.c and linux_calls.c give them names. */
+ * knows whose they are, linux_tally.c counts them, and linux_mappings.c, linux_symbols.c and
+ * linux_calls.c give them names. */
 #ifndef PATCHCOST_LINUX_PROFILE_H
 #define PATCHCOST_LINUX_PROFILE_H
 

@@ -21,7 +21,7 @@ void os_set_switch(int which, bool on)
 
 static _Noreturn void cannot_watch(void)
 {
-    unavailable("counting and sampling a program's calls needs Linux");
+    unavailable("counting a program's calls needs Linux");
 }
 
 void os_count_events(os_watched watched)
@@ -37,16 +37,6 @@ void os_read_events(uint64_t counts[OS_EVENT_KINDS])
 uint64_t os_counted_ns(void)
 {
     return 0;
-}
-
-void os_sample(os_watched watched, uint64_t period_ns)
-{
-    cannot_watch();
-}
-
-void os_write_samples(FILE *file)
-{
-    cannot_watch();
 }
 
 uint64_t os_reads_and_writes(void)

@@ -144,10 +144,13 @@ def _as_prose(document: Document, name: str, error: PatchcostError | None = None
 
     if name != "table" or isinstance(error, QuestionError) or grid.is_surely_table(document):
         return []
-    with suppress(PatchcostError):
-        results = _read(document, _ANY_PROGRAM)
-        return [] if _lacks_stages(document, results) else results
-    return []
+    try:
+        results = _asking_what_works(document, _ANY_PROGRAM)
+    except PatchcostError as refusal:
+        if error and isinstance(refusal, QuestionError):
+            raise refusal from None
+        return []
+    return [] if _lacks_stages(document, results) else results
 
 
 def _asking_what_works(document: Document, name: str, depth: int = _MOST_FLAGS) -> list[Result]:
@@ -215,7 +218,7 @@ def _by_stage(document: Document, name: str) -> list[Result]:
             staged = staging.of_sections(find(document), read_if_recognised, "under captions")
             # A line that only looks like a caption cuts a report in two, which loses figures.
             if staged and _figures(staged) == _figures(whole):
-                return staging.without_strays(staged) if name in _FREE_FORM else staged
+                return staging.tidied(staged) if name == _ANY_PROGRAM else staged
     return (staging.of_labels(whole) if _lacks_stages(document, whole) else []) or whole
 
 

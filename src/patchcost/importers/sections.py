@@ -57,7 +57,10 @@ def _cut(text: str, column: int) -> tuple[str, str] | None:
 
 def under_stage_names(document: Document) -> list[Section]:
     """The parts under captions such as `Before:` or `## pti=off`. Text above the first is kept."""
-    captions = {line.number for line in document.lines if _names_a_stage(line.text)}
+    counts = Counter(line.text for line in document.lines)
+    # A program may print its version in a heading, which then comes in every run.
+    lines = (n for n in document.lines if counts[n.text] == 1 or stage_names.is_telling(n.text))
+    captions = {line.number for line in lines if _names_a_stage(line.text)}
     # Above `Patched:` there may be a caption that says nothing of a patch, such as `The master:`.
     opening = [line for line in document.lines[:9] if line.text][:1]
     first = {line.number for line in opening if captions and line.text.endswith(":")}
@@ -85,19 +88,26 @@ def under_any_captions(document: Document) -> list[Section]:
 
 
 def _shape(line: Line) -> str:
-    return line.text if is_caption(line.text) else re.sub(r"[\d\W]+", " ", line.text)
+    is_name = is_caption(line.text) or re.match(r"(?i)\W*(?:kernel|linux|version|v) ?\d", line.text)
+    return line.text if is_name else re.sub(r"[\d\W]+", " ", line.text)
 
 
 def _under(document: Document, captions: Container[int]) -> list[Section]:
     sections: list[tuple[str, list[Line]]] = [("", [])]
     for line in document.lines:
         if line.number in captions:
-            sections.append((line.text.strip(_DECORATION)[:_LONGEST_CAPTION].rstrip(), []))
+            sections.append((name_in(line.text)[:_LONGEST_CAPTION].rstrip(), []))
         else:
             sections[-1][1].append(line)
     if len(sections) > _MOST_LINES // 10:
         return []
     return [Section(stage, document.part(lines)) for stage, lines in sections]
+
+
+def name_in(caption: str) -> str:
+    """A caption without its decoration and its links."""
+    name = re.sub(r"]\(\w+://\S*", "", caption).strip(_DECORATION)
+    return f"{name})" if name.count("(") > name.count(")") else name
 
 
 def is_marked(text: str) -> bool:
@@ -115,6 +125,7 @@ def _names_a_stage(text: str) -> bool:
     caption = text.strip(_DECORATION)
     if len(caption) > _LONGEST_CAPTION or re.search(r"\s\s|\t|: +\S+ \S+ \S", caption):
         return False
+    caption = re.sub(r"\([^()]*\bv\d[^()]*", "", caption)  # This is the version of a program.
     if caption.count(" ") > 3:  # In a sentence, these words say nothing of a stage.
         caption = re.sub(r"(?i)\b(?:with|default)\b", "", caption)
     return is_caption(text) and stage_names.speaks_of_patch(caption)

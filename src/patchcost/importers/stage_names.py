@@ -23,6 +23,7 @@ _WORD = re.compile(
     r"|(?:適用|更新|対策|パッチ|补丁|优化|^)(?:(?P<earlier>前)|後|后)$",
     re.IGNORECASE,
 )
+_UNCHANGED = re.compile(r"(?i)\b(?:master|main|trunk|upstream|vanilla|stock|previous)\b")
 _ALL_OFF = re.compile(r"mitigations?[ =_-]off", re.IGNORECASE)
 _SWITCH = re.compile(
     r"(?<![^\W_])(?:(?P<off>off|disabled?|inactive|no|false)|on|enabled?|active|yes|true)(?![^\W_])",
@@ -109,6 +110,7 @@ def ordered(names: Sequence[str], header: str = "") -> list[str]:
     if not any(map(is_before, names)):
         # Of `4.10-kaiser` and `4.10-generic`, the one that names a protection comes last.
         is_pair = len(names) == 2 and not any(map(_SWITCH.search, names))
+        arranged.sort(key=lambda name: not _UNCHANGED.search(name))
         return sorted(arranged, key=lambda n: bool(word(n) or (is_pair and _PROTECTION.search(n))))
     return sorted(
         arranged,

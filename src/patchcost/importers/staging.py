@@ -12,6 +12,7 @@ from patchcost.importers.document import Document, QuestionError
 from patchcost.importers.result import NAMELESS, Result, is_staged, left_out
 from patchcost.importers.sections import Section
 from patchcost.model import units
+from patchcost.model.run import Key
 from patchcost.model.words import listed
 
 # The test and the stage that each name stands for.
@@ -33,17 +34,26 @@ def of_sections(
     return sorted(results, key=lambda r: order.index(r.stage)) if is_staged(results) else []
 
 
-def without_strays(results: Sequence[Result]) -> list[Result]:
-    """Drops the sections that share no test with another, such as a sentence with a figure."""
-    stages_by_test: dict[str, set[str]] = {}
+def tidied(results: Sequence[Result]) -> list[Result]:
+    """Drops the sections that share no test with another, such as a sentence with a figure.
+
+    A caption that comes again may stand under another heading, so its figures are no repeats.
+    """
+    stages_by_test: dict[Key, list[str]] = {}
+    numbered = []
     for result in results:
+        rows = []
         for row in result.measurements:
-            stages_by_test.setdefault(row.test, set()).add(result.stage)
-    shared = {stage for stages in stages_by_test.values() if len(stages) > 1 for stage in stages}
-    strays = [test for test, stages in stages_by_test.items() if not stages & shared]
+            stages = stages_by_test.setdefault(row.key, [])
+            stages.append(result.stage)
+            again = {"part": count} if (count := stages.count(result.stage)) > 1 else {}
+            rows.append(replace(row, parameters=row.parameters | again))
+        numbered.append(replace(result, measurements=tuple(rows)))
+    shared = {stage for stages in stages_by_test.values() if len({*stages}) > 1 for stage in stages}
+    strays = [key[0] for key, stages in stages_by_test.items() if shared.isdisjoint(stages)]
     if not (shared and strays):
-        return list(results)
-    first, *rest = (result for result in results if result.stage in shared)
+        return numbered
+    first, *rest = (result for result in numbered if result.stage in shared)
     doubt = left_out(f"Left out {listed(strays)}, which stands under no stage's caption.")
     return [replace(first, doubts=(*first.doubts, doubt)), *rest]
 

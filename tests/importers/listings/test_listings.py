@@ -186,3 +186,14 @@ def test_a_line_of_dmesg_that_a_mailer_wrapped_keeps_its_end(end):
     status = read(f"[    0.368754] Speculative Store Bypass: Mitigation: Speculative {end}\n")
     [flaw] = status.vulnerabilities
     assert flaw.detail == "Mitigation: Speculative Store Bypass disabled via prctl"
+
+
+@pytest.mark.parametrize("value", ["**False**", "`False`", "*False*", "_False_"])
+def test_emphasis_hides_no_value(value):
+    assert states(read(f"KVAShadowRequired : {value}\n")) == {"meltdown": "not_affected"}
+
+
+def test_a_flaw_whose_state_cannot_be_read_is_named_by_its_line():
+    status = read("mds: Not affected\nl1tf: PTE Inversion\n")
+    assert states(status) == {"mds": "not_affected", "l1tf": "unknown"}
+    assert "Line 2" in status.warnings[0]

@@ -3,6 +3,7 @@
 They are read in five steps. `grid` and `workbook` cut the text into cells, and `blocks` finds the
 captioned tables among those. `columns` gives each column its role, and asks `readings` where the
 stages are. `samples` gathers the figures, and `results` makes measurements of them.
+`changes` first turns a table of changes into one of levels, and `prose` makes a table of any text.
 """
 
 from collections.abc import Iterable

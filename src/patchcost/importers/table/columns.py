@@ -100,6 +100,8 @@ def _role(column: Column) -> Role:
         return "outcome"
     if header.role == "kind" and not {cell.lower() for cell in filled} <= _KINDS:
         return "parameter"
+    if header.text.lower() == "direction" and not any(direction.in_cell(c, "") for c in filled):
+        return "parameter"
     if header.role == "metric" and numeric:
         return "value"
     if header.role:

@@ -8,6 +8,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from patchcost.errors import PatchcostError
+from patchcost.importers import stage_names
 from patchcost.importers.document import Document
 from patchcost.importers.sections import is_caption, is_marked
 from patchcost.importers.table import cells
@@ -49,7 +50,9 @@ def style(document: Document) -> str | None:
         return None
     lines = [Line(line.number, line.text[:20_000]) for line in lines]
     scores = {how: _fit(lines, how) for how in (*_SEPARATORS, _ALIGNED, _WORDS)}
-    if scores[_ALIGNED] and not any("," in _NO_SEPARATOR.sub("", line.text) for line in lines):
+    commas = [text for line in lines if "," in (text := _NO_SEPARATOR.sub("", line.text))]
+    # Sentences have commas too, in some of their lines and with a space after them.
+    if 2 * len(commas) <= len(lines) and all(", " in text for text in commas):
         scores[","] = 0
     if max(scores.values()) == 0:
         figures = sum(cells.is_numeric(line.text.strip()) for line in lines)
@@ -60,9 +63,11 @@ def style(document: Document) -> str | None:
 
 
 def is_surely_table(document: Document) -> bool:
-    """Whether it is a workbook, has a separator in most lines, or is a list under captions."""
+    """Whether it is a workbook, or has a header of stages, separators or captioned lists."""
     lines = [line.text.strip() for line in document.lines[:_SNIFFED_LINES] if line.text]
     how = style(document) or ""
+    if any(stage_names.are_before_and_after(re.split(r"\s\s+", text)) for text in lines):
+        return True
     if how == _LIST:
         return any(map(is_marked, lines)) and sum(map(cells.is_numeric, lines)) > 2
     return not lines or (how in _SEPARATORS and 2 * sum(how in text for text in lines) > len(lines))
@@ -155,8 +160,11 @@ def _is_rule(text: str) -> bool:
 
 
 def _by_line(lines: Sequence[Line], how: str) -> Iterator[Row]:
+    margin = " ± "
     for position, line in enumerate(lines):
-        text = line.text.strip()
+        # Under the headers Score and Error, `12.5 ± 0.2` is two cells.
+        margin = "  " if how == _ALIGNED and re.search(r"\sError\s", line.text) else margin
+        text = re.sub(r" +± +", margin, line.text.strip())
         if _is_rule(text):
             continue
         below = lines[position + 1].text if position + 1 < len(lines) else ""
@@ -189,8 +197,8 @@ def _empty_cells(text: str, around: Sequence[Line], parts: Sequence[str]) -> lis
     """An indented line lacks the cells that the widest line around it has to its left."""
     if not text.startswith((" ", "\t")):
         return []
-    others = (line.text.expandtabs() for line in around if not _is_rule(line.text.strip()))
-    widest = max((list(_ALIGNED_CELL.finditer(other)) for other in others), key=len)
+    others = (line.text.expandtabs() for line in around if re.search(r"\d", line.text))
+    widest = max((list(_ALIGNED_CELL.finditer(other)) for other in others), key=len, default=[])
     indent = len(text.expandtabs()) - len(text.expandtabs().lstrip())
     return ["" for cell in widest[: max(0, len(widest) - len(parts))] if cell.end() <= indent]
 
@@ -208,6 +216,9 @@ def _by_words(lines: Sequence[Line]) -> Iterator[Row]:
             map(cells.is_unit, turned[2].split())
         ):
             yield Row(line.number, [turned[2], *turned[1].split()])
+            continue
+        if (figure := cells.figure(text)) and (figure.spread or "+/-" in text):
+            yield Row(line.number, [text])
             continue
         words = re.findall(r"[^ (]+(?: ?\([^()]*\))?|\(", text)
         if _is_rule(text):

@@ -46,7 +46,7 @@ _VALUES = frozenset({"", "value", "result", "values", "results"})
 _STATISTICS: dict[Statistic, str] = {
     "error": r"se|sem|std ?err(?:or)?|standard error",
     "deviation": r"sd|st?d ?dev(?:iation)?|stdev|std|(?:standard )?deviation|sigma|σ",
-    "count": r"n|count|samples|runs|reps",
+    "count": r"n|count|cnt|samples|runs|reps",
     "mean": r"mean|avg|average",
     "median": r"median",
     "other": r"min|max|minimum|maximum|cv|rsd|ci|ci95|variance|var",

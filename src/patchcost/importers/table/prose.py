@@ -9,10 +9,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
+from patchcost.importers import sections
 from patchcost.importers.document import Document
 from patchcost.importers.hints import parse_metric
 from patchcost.importers.result import NAMELESS, Result, failure, unread_lines
-from patchcost.importers.table import cells, direction, headers
+from patchcost.importers.table import cells, direction, headers, subjects
 from patchcost.importers.table.blocks import Block
 from patchcost.importers.table.grid import Row
 from patchcost.importers.table.results import results
@@ -20,7 +21,7 @@ from patchcost.importers.table.samples import Gathered
 from patchcost.importers.text.decoding import Line
 from patchcost.model import units
 
-_HEADER = Row(1, ["test", "metric", "unit", "value"])
+_HEADER = Row(1, ["test", "metric", "unit", "under", "value"])
 _LONGEST_LINE, _MOST_LINES, _WORDS_IN_A_FIGURE = 400, 20_000, 5
 _NUMBER_START = re.compile(r"(?<![\w./+−-])(?<!\d[:,'])\d")
 _WORD_END = re.compile(r"(?<=[\w%])(?=[\s)\];|]|[.,:](?!\d)|$)")
@@ -29,13 +30,16 @@ _NOISE = re.compile(
     r"^\W*(?:\d{4}\S+[ T])?\d\d:\d\d:\d\d\S*|^\[ *[\d.]+ ?s?]|\*\*|`"
     r"|(?i:\b(?:run|trial|sample|iteration|iter|try|pass|round) ?#?\d+(?:/\d+)?(?=:|\s+\D))"
 )
-_LABELLED = re.compile(r"\W*([^\W\d].{0,80}?)(?:(?<!\d):|=|\s\s|\t| (?=\d+\.\d))\s*[\d.,]+ ?\w*\W*")
+_LABELLED = re.compile(
+    r"\W*(\d*\W?[^\W\d].{0,80}?)(?:(?<!\d):|=|\s\s|\t| (?=\d+\.\d))\s*[\d.,]+ ?\w*[^\w%]*"
+)
 _FAILURE = re.compile(
     r"\b(?:FAIL(?:ED)?|ERROR|FATAL|Error:|error:|Killed|Aborted|Segmentation fault)"
 )
 _TIME_OF_DAY = re.compile(r"\d\d:\d")
 # Beside a rate, such a time is the length that the run was given.
 _DURATION = re.compile(r"duration|running|elapsed|total time|warm|interval|timeout", re.IGNORECASE)
+_EXPONENTS = {"K": "e3", "M": "e6", "G": "e9"}
 _EDGES = " \t:=,;|*#-()[]>"
 # Figures that follow each other are repeats if they are this close, and else named by their place.
 _WIDEST_REPEATS = 1.5
@@ -49,21 +53,30 @@ class _Figure(NamedTuple):
     # Whether its unit or its name says which way is better.
     is_result: bool = True
     metric: str = ""
+    # The length that a run was given is read, but is no result.
+    counts: bool = True
 
 
 def recognises(document: Document) -> bool:
+    if document.hints.metrics:
+        return any(
+            re.search(parse_metric(text)[2], document.text, re.M) for text in document.hints.metrics
+        )
     return not document.text.lstrip().startswith(("{", "<")) and any(_in_words(document))
 
 
 def read(document: Document) -> Iterable[Result]:
-    figures = list(_by_patterns(document) if document.hints.metrics else _in_words(document))
-    chosen = _chosen(figures, document)
-    unread = {figure.line for figure in figures} - {figure.line for figure in chosen}
-    failed = [str(line.number) for line in document.lines if _FAILURE.search(line.text)]
-    faults = [failure(f"Line {number} speaks of a failure.") for number in failed[:1]]
-    gathered = Gathered(document, [*unread_lines(unread), *faults])
-    for block in _under_headings(document, chosen):
-        gathered.add(block)
+    is_picked = bool(document.hints.metrics)
+    figures = list(_by_patterns(document) if is_picked else _in_words(document))
+    chosen = figures if is_picked else _chosen(figures, document)
+    labelled = {line.number for line in document.lines if _labelled(line) and not is_picked}
+    doubts = unread_lines(labelled - {figure.line for figure in chosen})
+    for line in [line for line in document.lines if _FAILURE.search(line.text)][:1]:
+        doubts.append(failure(f"Line {line.number} speaks of a failure."))
+    way = direction.stated(document.text)
+    gathered = Gathered(document.given(document.hints.with_column("under", "parameter")), doubts)
+    if rows := list(_rows(document, [figure for figure in chosen if figure.counts])):
+        gathered.add(Block(_HEADER, [f"{way} is better"] if way else [], rows))
     gathered.readings = {"a program's output, with each figure named by the words around it": None}
     return results(gathered)
 
@@ -76,19 +89,23 @@ def _chosen(figures: Sequence[_Figure], document: Document) -> Sequence[_Figure]
     return known if known and document.hints.better.get("") in (None, *ways) else figures
 
 
-def _under_headings(document: Document, figures: Sequence[_Figure]) -> Iterator[Block]:
-    """The line above some figures tells them from others of the same name."""
-    by_line: dict[int, list[Row]] = {}
-    for at, name, unit, text, _, metric in figures:
-        by_line.setdefault(at, []).append(Row(at, [name or NAMELESS, metric, unit, text]))
-    blocks: dict[str, list[Row]] = {}
-    heading = ""
-    for line in document.lines:
-        if rows := by_line.pop(line.number, None):
-            blocks.setdefault(heading, []).extend(rows)
-        elif not document.hints.metrics and re.search(r"\w", line.text) and not _labelled(line):
-            heading = _NOISE.sub("", line.text).strip(_EDGES)
-    return (Block(_HEADER, [heading], rows) for heading, rows in blocks.items())
+def _rows(document: Document, figures: Sequence[_Figure]) -> Iterator[Row]:
+    """Figures of one name under different headings are told apart by those."""
+    taken = {figure.line for figure in figures}
+    headings, heading = {}, ""
+    for line in document.lines if not document.hints.metrics else ():
+        if line.number in taken:
+            headings[line.number] = heading
+        elif re.search(r"\w", line.text) and not _labelled(line):
+            heading = sections.name_in(_NOISE.sub("", line.text))
+    places = Counter(key[0] for key in {(f.name, headings.get(f.line)) for f in figures})
+    for at, name, unit, text, _, metric, _ in figures:
+        heading = headings[at] if places[name] > 1 else ""
+        # A table would take a row called Average for a summary of the others.
+        test, metric = (
+            ("", f"{name} {metric}".strip()) if subjects.SUMMARY.fullmatch(name) else (name, metric)
+        )
+        yield Row(at, [test or NAMELESS, metric, unit, heading, text])
 
 
 def _by_patterns(document: Document) -> Iterator[_Figure]:
@@ -113,20 +130,23 @@ def _in_words(document: Document) -> Iterator[_Figure]:
         is_rated = any(units.is_rate(figure.unit) for figure in line)
         for figure in line:
             is_seconds = has_rate and units.symbol(figure.unit) == "s"
-            if is_seconds and (is_rated or _DURATION.search(figure.name)):
-                continue
+            is_length = is_seconds and (is_rated or _DURATION.search(figure.name))
             shape = _without_counts(figure.name)
-            yield figure._replace(name=shape) if is_rated and shapes[shape] == 1 else figure
+            name = (
+                shape if (is_rated or "loop" in figure.name) and shapes[shape] == 1 else figure.name
+            )
+            yield figure._replace(name=name, counts=not is_length)
     if len(document.lines) > _MOST_LINES and any(lines):
         raise document.error(f"It is over {_MOST_LINES:,} lines long. Keep those with results.")
 
 
 def _without_counts(name: str) -> str:
-    return re.sub(r"(?<![\w=.])\d[\d,.]+ ?(?=.* in$)", "", name)
+    return re.sub(r"(?<![\w=.])\d[\d,.]* ?(?=loops?,|.* in$)", "", name)
 
 
 def _in_line(line: Line) -> list[_Figure]:
     text = _NOISE.sub("", line.text[:_LONGEST_LINE])
+    text = re.sub(r"(?<=\d)[kKMG]$", lambda prefix: _EXPONENTS[prefix[0].upper()], text)
     figures: list[_Figure] = []
     end, subject = 0, ""
     for start in (match.start() for match in _NUMBER_START.finditer(text)):
@@ -135,15 +155,22 @@ def _in_line(line: Line) -> list[_Figure]:
         header = headers.parse(label.strip(_EDGES))
         if not figure or (_TIME_OF_DAY.match(written) and not _DURATION.search(label)):
             continue
+        if figures and label.strip() in ("->", "→", "=>", "-->"):
+            old = figures.pop()
+            new = old._replace(name=f"{old.name} after", unit=figure.unit or old.unit, text=written)
+            return [*figures, old._replace(name=f"{old.name} before"), new]
         unit = figure.unit or header.unit
         is_last = not text[start + len(written) :].strip(_EDGES + ".")
         is_value = is_last or label.rstrip().endswith((":", "="))
         way = direction.implied(label, header.name, unit) or header.better
         is_result = bool(way and (figure.unit or is_value))
-        if not is_result and (figures or not is_last or not _labelled(line)):
+        is_bare = is_last and not figures and _labelled(line)
+        if not (
+            is_result or is_bare or re.match(r" ?(?:-+>|→|=>) ?\d", text[start + len(written) :])
+        ):
             continue
-        name = " ".join(label.split()).strip(_EDGES)
-        name = re.sub(r"\W*[(\[]" + re.escape(header.unit) + r"[)\]]", "", name)
+        name = re.sub(rf"[(\[]{re.escape(header.unit)}[)\]]", "", label) if header.unit else label
+        name = sections.name_in(" ".join(name.split()).strip(_EDGES))
         if figures:  # In `lookup: min 1 ms, max 5 ms`, the second is of lookup too.
             name = f"{subject} {name}".strip() if name else figures[-1].name
         subject = subject or name.rpartition(":")[0]
@@ -178,7 +205,7 @@ def _figure_at(text: str, start: int) -> str:
     for end in islice(_WORD_END.finditer(text, start, start + 99), _WORDS_IN_A_FIGURE):
         written = text[start : end.start()]
         figure = cells.figure(written)
-        if not figure or re.search(r"\d \d|\n", written):
+        if not figure or re.search(r"\d:? \d|\n", written):
             continue
         is_label = figure.unit and re.match(r" ?[:=] ?\d", text[end.start() : end.start() + 4])
         if not (longest and is_label) and re.fullmatch(

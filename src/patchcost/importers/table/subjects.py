@@ -20,7 +20,7 @@ _LONGEST_STAGE = 40
 _TOTALS = ("total", "sum")
 # In a title, these are as likely a plural and a minimum.
 _NO_UNIT = re.compile(r"(?<=\w)\(s\)|\(min\)", re.IGNORECASE)
-_SUMMARY = re.compile(
+SUMMARY = re.compile(
     r"total|sum|mean|average|avg|median|geo(?:metric)? ?mean|sd|std|st?d\.? ?dev|stdev"
     r"|(?:standard|std\.?) deviation",
     re.IGNORECASE,
@@ -122,7 +122,7 @@ def is_summary(
     first = next(place for place, cell in enumerate(row.cells) if cell)
     for place in (first, *repeats):
         word = row.cells[place].lower().rstrip(".:")
-        if _SUMMARY.fullmatch(word) or (place in repeats and word in ("min", "max")):
+        if SUMMARY.fullmatch(word) or (place in repeats and word in ("min", "max")):
             described = place in describing and all(row.cells[at] for at in describing)
             return not (described and (word in _TOTALS or place in metrics))
     return False

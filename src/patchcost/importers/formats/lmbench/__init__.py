@@ -6,6 +6,8 @@ from patchcost.importers.document import Document
 from patchcost.importers.formats.lmbench import raw, summary
 from patchcost.importers.result import Result
 
+RESULT_LINE = raw.RESULT_LINE
+
 
 def recognises(document: Document) -> bool:
     return summary.recognises(document) or raw.recognises(document)

@@ -96,4 +96,4 @@ def test_an_open_row_says_how_many_runs_would_settle_it():
 
 
 def test_a_first_run_says_what_a_later_one_could_show():
-    assert "could show a cost of about 3% in syscall" in foresight.sentence([with_state("a")])
+    assert "a later cost of 3% or more in syscall" in foresight.sentence([with_state("a")])

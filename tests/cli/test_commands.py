@@ -1,4 +1,5 @@
 import os
+import re
 import subprocess
 import sys
 from contextlib import suppress
@@ -98,7 +99,7 @@ def test_status_loads_no_slow_library(cli):
 
 def test_a_first_check_is_a_baseline_and_a_second_a_comparison(cli):
     said = cli("check", "--time", "1", "--fail-above", "5", status=3).stdout
-    assert "baseline" in said and "could show a cost" in " ".join(said.split())
+    assert "baseline" in said and re.search("baseline is (precise|noisy)", " ".join(said.split()))
     [first] = cli.json("list")["labels"]
     second = cli.json("check", "--time", "1")
     assert second["baseline"] == first["label"]

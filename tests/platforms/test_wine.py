@@ -161,7 +161,7 @@ def test_applications_and_a_server_of_ones_own(windows):
     said = flat(windows("patchcost", "run", "apps", "--time", "1", *chosen).stderr)
     assert "winget install Google.Chrome" in said and "no set-up for Windows" in said
     # Only the forecast may name sqlite. Any other mention would be a complaint about it.
-    assert "sqlite" not in re.sub(r"could show a cost of about \d+% in sqlite", "", said)
+    assert "sqlite" not in re.sub(r"(?s)This baseline is (precise|noisy).*?\.", "", said)
     (run,) = stored(windows, "apps")
     assert times(run).keys() >= {"sqlite", "python-start"}
     assert [each.value for each in run.measurements if each.test == "served"] == [5]

@@ -60,6 +60,8 @@ def definitions(resolved: ResolvedPlan) -> dict[str, str]:
 
 def warn_of_new_tests(measured: Run, store: Store, progress: Progress) -> None:
     """Warns of tests that the label's earlier runs lack, since the label may be the wrong one."""
+    if any(facts.without_name(fact)[1] for fact in measured.environment):
+        return  # --name is there to add a service to a label.
     entries = (entry for entry in store.entries() if entry.header.label == measured.label)
     earlier = [entry for entry in entries if entry.header.id != measured.id]
     new = {result.test: None for result in measured.measurements if result.kind != "control"}

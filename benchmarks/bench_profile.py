@@ -2,8 +2,8 @@
 
     python benchmarks/bench_profile.py [--tries COUNT] [--only overhead|split]
 
-overhead: how much slower a Redis and a compiler are while they are sampled gently, beside perf.
-split: the scatter of the kernel's share of one program, by each source, as an ordinary user gets it.
+overhead: how much slower a Redis and a compiler are in a round that is also sampled, beside perf.
+split: the scatter of the kernel's share of one program, by each source.
 """
 
 import argparse
@@ -100,9 +100,7 @@ def split(folder, tries, scale):
         for source, found in shares.items():
             # A cost in the kernel is the ratio of the program's own shares, less one.
             scatter = math.sqrt(2) * stdev(100 * math.log(1 - share) for share in found)
-            print(
-                f"{name} by {source}: kernel {fmean(found):.1%}, a cost scatters by {scatter:.1f}%"
-            )
+            print(f"{name} by {source}: kernel {fmean(found):.1%}, scatter {scatter:.1f}%")
 
 
 def main():

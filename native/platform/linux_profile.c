@@ -30,12 +30,13 @@ static struct {
 /* The periods are primes, so that samples keep step with neither the kernel's tick nor a loop. */
 enum {
     GENTLE_PERIOD_NS = 1999993,
-    BRISK_PERIOD_NS = 199999,
+    OBSERVING_PERIOD_NS = 999983, /* No timing shares a round with these. */
+    BRISK_PERIOD_NS = 99991,
     CALLS_IN_A_BURST_SAMPLE = 61,
     CALLS_IN_A_SAMPLE = 13,
 };
 enum {
-    BRISK_CPUS = 8,     /* With more, each is sampled less often, or we could not keep up. */
+    BRISK_CPUS = 4,     /* With more, each is sampled less often, or we could not keep up. */
     CYCLES_IN_A_NS = 3, /* roughly; the samples are scaled to the true CPU time later */
     DRAIN_MS = 20,
     /* Counting slows every system call on the machine, so it is done for two drains out of many. */
@@ -191,7 +192,7 @@ static bool try_source(const char *source, bool of_command)
     if (!of_command)
         period_ns *= (cpus + BRISK_CPUS - 1) / BRISK_CPUS;
     if (wanted.gentle || period_ns > GENTLE_PERIOD_NS)
-        period_ns = GENTLE_PERIOD_NS;
+        period_ns = wanted.has_command ? GENTLE_PERIOD_NS : OBSERVING_PERIOD_NS;
     period_ns = allowed_period_ns(period_ns);
     struct perf_event_attr event = {
         .type = by_cycles ? PERF_TYPE_HARDWARE : PERF_TYPE_SOFTWARE,

@@ -1,7 +1,7 @@
 """Decides which rounds of a workload are profiled. remote/script.sh makes the same choices.
 
 A brisk profile has many samples and slows the work, so it gets rounds of its own, whose timings are
-dropped. A gentle one has a tenth of the samples, and may share a round with a timing. That serves
+dropped. A gentle one has far fewer samples, and may share a round with a timing. That serves
 live services, and commands so long that no round can be spared.
 """
 

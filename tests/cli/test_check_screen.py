@@ -6,6 +6,7 @@ import pytest
 from patchcost.analysis.stages import StageRuns, compare_sides
 from patchcost.cli import check_screen
 from patchcost.model.causes import Estimate, Events, MitigationCost, Usage
+from patchcost.model.comparison import Stage
 from patchcost.model.facts import Change
 from patchcost.model.status import Status
 from patchcost.model.updates import Pending, Update
@@ -59,7 +60,7 @@ def one_screen(shown):
 
 @pytest.mark.parametrize("pending", [None, PENDING])
 def test_a_first_check_names_the_last_update_and_prices_only_what_it_changed(pending):
-    hindsight = Hindsight(update=UPDATE, unseen=("the package log",))
+    hindsight = Hindsight(update=UPDATE, unseen=("package logs",))
     checked = Check(
         Status((), {}, pending=pending), suite("a"), None, ESTIMATE, hindsight=hindsight
     )
@@ -67,7 +68,7 @@ def test_a_first_check_names_the_last_update_and_prices_only_what_it_changed(pen
     assert "since 2026-05-11" in said and "6.1.0-9-cloud-amd64 -> 6.1.0-18-cloud-amd64" in said
     assert "retbleed new +12%" in said and "spectre_v2 changed +8" in said
     assert "meltdown" not in said and "Install the update" not in said
-    assert "Could not see the package log." in said and "Add -v" in said
+    assert "Could not see package logs." in said and "Add -v" in said
     assert (PENDING.command in said) == bool(pending)
 
 
@@ -81,3 +82,21 @@ def test_a_failed_gate_names_the_flag_that_accepts_it(pending):
     said = one_screen(check_screen.later(checked, comparison, WARNINGS))
     assert "The gate failed" in said and "patchcost check --accept" in said and "syscall" in said
     assert ("not yet running" in said) == bool(pending)
+
+
+def test_a_first_check_gives_the_change_that_sysstat_recorded():
+    headline = "Since the update of 11 May, db1 needs at least 9% more CPU (7-11) for the same work."
+    measured = Stage(label="after", against="before", headline=headline, changes=(), rows=())
+    hindsight = Hindsight(update=UPDATE, measured=measured)
+    status = Status((), {}, pending=PENDING)
+    checked = Check(status, suite("a"), None, ESTIMATE, hindsight=hindsight)
+    said = one_screen(check_screen.first(checked, WARNINGS))
+    assert headline in said and "retbleed new" in said
+
+
+def test_an_answer_says_which_service_it_leaves_out():
+    before, after = suite("a"), suite("b", seed=1)
+    comparison = compare_sides([StageRuns(run.label, [run]) for run in (before, after)])
+    checked = Check(Status((), {}), after, comparison, baseline=(before,), lost={"db": "Down."})
+    said = one_screen(check_screen.later(checked, comparison, []))
+    assert "No slowdown found" in said and "leaves out db, which could not be measured" in said

@@ -135,3 +135,16 @@ def test_a_fresh_container_joins_the_checks_of_its_own_machine_only(checked, sto
     checked(host="c1", container="c1", hardware="ours")
     checked(host="c9", container="c9", boot="elsewhere")
     assert baselines.machine_name({"host": "c2"} | now, baselines.stored_checks(store)) == name
+
+
+def test_a_load_tools_tests_belong_to_its_command(store):
+    def check(label, time, **facts):
+        suite = [native(test, 100, seed=label) for test in ("syscall", "pipe", "integer")]
+        own = [native("redis-get", time, seed=label, kind="application", index="")] if time else []
+        store.save(measured := run(label, *suite, *own, origin="check", **facts))
+        return baselines.judge([measured], store, fail_above=0.2)
+
+    check("a", None)
+    check("b", 1e6, kernel="new", command="redis-benchmark")
+    slowed = check("c", 1e7, kernel="new", command="redis-benchmark")
+    assert verdicts(slowed)["redis-get"] == ("slower", "b")

@@ -47,5 +47,5 @@ def test_status_sees_a_kernel_coming_and_a_first_check_looks_back_at_it(tmp_path
         print(screen)
         booted = ssh("date -d @$(sed -n 's/^btime //p' /proc/stat) +%F").strip()
         assert f"has run since {booted}" in " ".join(screen.split())
-        assert f"kernel: {old} -> {new}" in screen and "Could not see" not in screen
+        assert f"kernel: {old} -> {new}" in screen and "kernel's log" not in screen
         assert len(screen.splitlines()) <= 24

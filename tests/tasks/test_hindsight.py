@@ -1,8 +1,13 @@
+import subprocess
+import time
+from datetime import UTC, datetime, timedelta
+
 import pytest
 
 from patchcost.model.status import Status, Vulnerability
-from patchcost.tasks.hindsight import look_back
+from patchcost.tasks.hindsight import SYSSTAT, look_back
 from support.logs import day, kernel_log, write_journal, write_wtmp
+from support.tools import require
 
 pytestmark = pytest.mark.posix
 
@@ -56,3 +61,20 @@ def test_without_the_logs_the_kernels_configurations_tell(tmp_path):
     )
     update = look_back(Status(flaws, {}), tmp_path).update
     assert changed(update) == ["kernel", "tsa"] and update.new_mitigations == ("tsa",)
+
+
+def test_sysstat_is_asked_if_its_files_span_the_update(tmp_path):
+    file = tmp_path / f"var/log/sysstat/sa{datetime.now(UTC):%d}"
+    file.parent.mkdir(parents=True)
+    sadc = require("/usr/lib/sysstat/sadc")
+    subprocess.run([sadc, "1", "3", file], check=True)
+    subprocess.run([sadc, file], check=True)  # This marks a restart.
+    booted = datetime.now(UTC)
+    time.sleep(1)
+    subprocess.run([sadc, "1", "3", file], check=True)
+    write_journal(tmp_path, {booted - timedelta(days=9): kernel_log(OLD), booted: kernel_log(NEW)})
+    seen = look_back(Status((), {}), tmp_path)
+    # Whether so few samples give an answer is not up to the test.
+    assert seen.measured.rows if seen.measured else "gives no answer" in seen.unmeasured
+    file.unlink()
+    assert SYSSTAT in look_back(Status((), {}), tmp_path).unseen

@@ -10,9 +10,11 @@ from patchcost.causes import report as causes
 from patchcost.cli import output, update_screen
 from patchcost.model import facts, terms
 from patchcost.model.comparison import INDEX, Comparison, Row, Stage
+from patchcost.model.doubts import DoubtKind
 from patchcost.model.words import listed
 from patchcost.report import figures, remarks, status, terminal, text
 from patchcost.report.terminal import Cell
+from patchcost.tasks import work
 from patchcost.tasks.check import Check
 from patchcost.tasks.hindsight import Hindsight
 
@@ -35,14 +37,15 @@ def first(checked: Check, warnings: Sequence[str]) -> str:
     hindsight = checked.hindsight or Hindsight()
     pending = waiting(checked)
     costs = causes.in_brief(checked.estimate) if checked.estimate else []
-    if checked.plan.command or checked.plan.workloads:
+    if checked.plan.command or checked.plan.workloads or checked.services:
         step = _step("For every figure of this check:", ["show", checked.run.label])
     else:
         step = terminal.wrap("To check a program of your own too, give its command after --.")
     if not hindsight.update:
+        timed = {tuple(work.of(run.environment)): run for run in checked.services}.values()
         state = [
             *terminal.wrap(status.summary(checked.status)),
-            *terminal.wrap(foresight.sentence([checked.run])),
+            *terminal.wrap(foresight.sentence([checked.run, *timed])),
             *update_screen.remarks(hindsight),
         ]
         return _fitted([pending or terminal.bold(BASELINE), state], costs, warnings, [step])
@@ -71,7 +74,12 @@ def later(checked: Check, comparison: Comparison, warnings: Sequence[str]) -> st
         waiting(checked),
         [*(terminal.bold(figures.gate(comparison.gate))[:2] if comparison.gate else []), *step],
     ]
-    return _fitted([terminal.bold(_answer(whole)), changes], _rows(whole), warnings, closing)
+    return _fitted(
+        [terminal.bold(_answer(whole) + _unknown(checked, whole)), changes],
+        _rows(whole),
+        warnings,
+        closing,
+    )
 
 
 def waiting(checked: Check) -> list[str]:
@@ -80,8 +88,9 @@ def waiting(checked: Check) -> list[str]:
 
 
 def _answer(stage: Stage) -> str:
-    tests = [row for row in stage.rows if not row.detail and row.cost is not None]
-    main, row = main_rows(tests), wording.deciding(stage.rows)
+    telling = [row for row in stage.rows if not _shows_nothing(row)]
+    tests = [row for row in telling if not row.detail and row.cost is not None]
+    main, row = main_rows(tests), wording.deciding(telling)
     if not row:
         return stage.headline
     if len(stage.services) > 1:
@@ -104,6 +113,21 @@ def _answer(stage: Stage) -> str:
     return f"{count}: {wording.said(worst)}. {overall}"
 
 
+def _shows_nothing(row: Row) -> bool:
+    """Observing a live service can show a cost, but never that there is none."""
+    return row.doubt_kinds == (DoubtKind.LOWER_BOUND,) and row.verdict != "slower"
+
+
+def _unknown(checked: Check, stage: Stage) -> str:
+    """The services that the answer does not speak for."""
+    sentences = ""
+    if names := listed(row.test for row in stage.rows if _shows_nothing(row) and not row.detail):
+        sentences += f" Observing {names} shows no cost, but cannot rule one out."
+    if checked.lost:
+        sentences += f" This leaves out {listed(checked.lost)}, which could not be measured."
+    return sentences
+
+
 def _changes(stage: Stage, since: str) -> list[str]:
     if not stage.changes:
         return [f"No recorded fact has changed since the check of {since}."]
@@ -115,11 +139,12 @@ def _changes(stage: Stage, since: str) -> list[str]:
 
 
 def _rows(stage: Stage) -> list[str]:
-    """The user's own work comes first, then the indexes, then the tests that moved most."""
+    """All the user's own work comes first, then the indexes, then the tests that moved most."""
 
     def rank(row: Row) -> tuple[int, bool, float]:
         cost = row.cost or 0.0
-        group = 0 if row.kind == "application" else 1 if row.test == INDEX else 2
+        is_own = row.kind == "application" and (not row.detail or row.verdict == "slower")
+        group = 0 if is_own else 1 if row.test == INDEX else 2 if row.kind == "application" else 3
         return group, row.detail, -cost if row.verdict == "slower" else 1 + cost
 
     candidates = [
@@ -129,7 +154,8 @@ def _rows(stage: Stage) -> list[str]:
         if row.kind == "application" or row.test == INDEX or row.verdict in ("slower", "faster")
     ]
     table: list[Sequence[Cell | str]] = [terminal.heading("", "before", "now", "change", "")]
-    for row in (shown := sorted(candidates, key=rank)[:_MOST_ROWS]):
+    own = sum(row.kind == "application" and not row.detail for row in candidates)
+    for row in (shown := sorted(candidates, key=rank)[: max(_MOST_ROWS, own)]):
         values = (figures.value(row, amount) for amount in row.values)
         name = wording.short_name(row).replace("latency-", "").replace("system index", "index")
         table.append([name, *values, *text.judgement(row)])

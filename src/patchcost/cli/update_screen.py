@@ -22,7 +22,9 @@ def story(hindsight: Hindsight) -> list[str]:
         if not change.fact.startswith(facts.VULNERABILITY)
         for line in terminal.wrap(f"{change.fact}: {text.change(change)}", "  ", "    ")[:2]
     ]
-    return [*terminal.bold(_when(update)), *changes, *remarks(hindsight)]
+    measured = terminal.bold(hindsight.measured.headline) if hindsight.measured else []
+    unmeasured = terminal.wrap(hindsight.unmeasured)[:2]
+    return [*terminal.bold(_when(update)), *changes, *measured, *unmeasured, *remarks(hindsight)]
 
 
 def _when(update: Update) -> str:

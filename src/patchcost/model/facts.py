@@ -38,6 +38,7 @@ VULNERABILITY = "vulnerability."  # followed by the sysfs name
 TOOL = "tool."  # followed by a program's name; the value is its version
 SITE_ISOLATION = "site_isolation."  # followed by a browser's name; the value is on or off
 WORKLOAD = "workload."  # followed by a test's name; the value is a digest of its definition
+SERVICE = "service."  # followed by the name of a service that a check observed
 UNANSWERED = "unanswered_query"  # why Windows gave no status
 
 _PATCH_FACTS = frozenset({OS, KERNEL, "kernel_build", MICROCODE, BOOT_PARAMETERS, "smt"})

@@ -5,29 +5,27 @@ did not pass is held: neither it nor a later check replaces the baseline, until 
 the user accepts the new level.
 """
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import takewhile
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from patchcost.analysis import stages
-from patchcost.core import process
 from patchcost.errors import PatchcostError
 from patchcost.model import facts
-from patchcost.model.comparison import COMMAND, Comparison, Gate, StageRuns
-from patchcost.model.doubts import ABOUT_ONE_TEST
+from patchcost.model.comparison import Comparison, Gate, StageRuns, doubted
+from patchcost.model.doubts import Doubt, DoubtKind
 from patchcost.model.facts import CORE, HOST, STANDING
-from patchcost.model.run import Run, with_doubts
+from patchcost.model.run import Run
 from patchcost.results.selection import earlier_runs
 from patchcost.store.folder import Entry, Store
+from patchcost.tasks import work
 
 ORIGIN = "check"
 # The values of the fact STANDING. A check without it is held if the one before it was.
 HELD, CLEARED, ACCEPTED = "held", "cleared", "accepted"
 
-# Stands for all the tests that are not the user's own.
-_SUITE = ""
 # More checks in a baseline would reach so far back that other things have changed too.
 _MOST_CHECKS = 5
 _WORST_FIRST = ("failed", "undecided", "passed")
@@ -64,8 +62,12 @@ def judge(
     tolerance: float = stages.DEFAULT_TOLERANCE,
     fail_above: float | None = None,
     accept: bool = False,
+    lost: Mapping[str, str] | None = None,
 ) -> Outcome:
-    """Compares the stored runs of one check of one host, and stores how the check stands."""
+    """Compares the stored runs of one check of one host, and stores how the check stands.
+
+    `lost` says, by name, why a service that should be among the runs is not.
+    """
     label, host = runs[0].label, runs[0].environment.get(HOST)
     earlier = [
         entry
@@ -73,13 +75,20 @@ def judge(
         if entry.header.environment.get(HOST) == host and entry.header.label != label
         if entry.header.id not in store.misdated
     ]
-    held = _held_labels(earlier)
+    names = dict.fromkeys(name for run in runs for name in work.of(run.environment))
+    chosen = {name: found for name in names if (found := _baseline(name, runs, earlier, store))}
     try:
-        outcome = _compared(runs, earlier, held, store, tolerance, None if accept else fail_above)
+        parts = list(_compared(runs, chosen, store, tolerance, None if accept else fail_above))
     except PatchcostError as error:
         raise PatchcostError(f"{error} This check is stored as {label}.") from None
+    outcome = Outcome(None)
+    if parts:
+        new = tuple(name or "the suite" for name in names if name not in chosen)
+        baseline = tuple(next(iter(chosen.values())))
+        outcome = Outcome(_joined(parts, new, lost or {}), baseline, new)
     if fail_above is None and not accept:
-        return outcome._replace(is_held=bool(earlier) and earlier[-1].header.label in held)
+        is_held = bool(earlier) and earlier[-1].header.label in _held_labels(earlier)
+        return outcome._replace(is_held=is_held)
     gate = outcome.comparison.gate if outcome.comparison else None
     standing = ACCEPTED if accept else HELD if gate and gate.outcome != "passed" else CLEARED
     for run in runs:
@@ -121,57 +130,57 @@ def _held_labels(checks: Iterable[Entry]) -> set[str]:
 
 def _compared(
     runs: Sequence[Run],
-    earlier: Sequence[Entry],
-    held: Collection[str],
+    chosen: Mapping[str, Sequence[Run]],
     store: Store,
     tolerance: float,
     fail_above: float | None,
-) -> Outcome:
-    tests_by_labels: dict[tuple[str, ...], list[str]] = {}
-    baseline_runs: dict[str, list[Run]] = {}
-    for test in dict.fromkeys([_SUITE, *(test for run in runs for test in _own(run.environment))]):
-        baseline_runs[test] = _baseline(test, runs, earlier, held, store)
-        labels = tuple(dict.fromkeys(run.label for run in baseline_runs[test]))
-        tests_by_labels.setdefault(labels, []).append(test)
-    new_tests = tuple(filter(None, tests_by_labels.pop((), [])))
-    if not tests_by_labels:
-        return Outcome(None)
-
-    comparisons, baselines = [], []
-    for labels, tests in tests_by_labels.items():
-        unique = {run.id: run for test in tests for run in baseline_runs[test]}
-        baselines.append(tuple(sorted(unique.values(), key=lambda run: run.time)))
-        name = f"{labels[-1]} and the {len(labels) - 1} before it" if labels[1:] else labels[0]
-        sides = [
-            StageRuns(name, _only(tests, baselines[-1])),
-            StageRuns(runs[0].label, _only(tests, runs)),
+) -> Iterator[Comparison]:
+    """The work whose baselines end with the same check is compared together."""
+    groups: dict[str, list[str]] = {}
+    for name, baseline in chosen.items():
+        groups.setdefault(baseline[-1].label, []).append(name)
+    for latest, names in groups.items():
+        unique = {run.id: run for name in names for run in chosen[name]}
+        before = [
+            work.only({name for name in names if run in chosen[name]}, run)
+            for run in sorted(unique.values(), key=lambda run: run.time)
         ]
+        now = [work.only(names, run) for run in runs if work.of(run.environment).keys() & names]
+        others = len({run.label for run in before}) - 1
+        label = f"{latest} and the {others} before it" if others else latest
+        sides = [StageRuns(label, before), StageRuns(runs[0].label, now)]
         usual = earlier_runs(sides, store)
-        comparisons.append(
-            stages.compare_sides(sides, tolerance=tolerance, fail_above=fail_above, earlier=usual)
-        )
-    return Outcome(_joined(comparisons, new_tests), baselines[0], new_tests)
+        yield stages.compare_sides(sides, tolerance=tolerance, fail_above=fail_above, earlier=usual)
 
 
-def _joined(comparisons: Sequence[Comparison], new_tests: Sequence[str]) -> Comparison:
-    """The worst gate counts, and none passes on a test that has no baseline."""
-    whole = replace(comparisons[0], stages=tuple(part.stages[0] for part in comparisons))
+def _joined(
+    comparisons: Sequence[Comparison], new_tests: Sequence[str], lost: Mapping[str, str]
+) -> Comparison:
+    """The worst gate counts. None passes on work that has no baseline, or was not measured."""
+    first, *others = (part.stages[0] for part in comparisons)
+    doubts = [Doubt(DoubtKind.SKIPPED, not_measured(*item), item[0]) for item in lost.items()]
+    first = doubted(replace(first, missing=(*first.missing, *lost)), doubts)
+    whole = replace(comparisons[0], stages=(first, *others))
     gates = [part.gate for part in comparisons if part.gate]
     if not gates:
         return whole
-    gates += [Gate(gates[0].limit, "undecided", (f"{test} (new)",)) for test in new_tests]
+    unsure = [*(f"{test} (new)" for test in new_tests), *(f"{n} (not measured)" for n in lost)]
+    gates += [Gate(gates[0].limit, "undecided", (name,)) for name in unsure]
     worst = min(gates, key=lambda gate: _WORST_FIRST.index(gate.outcome))
     rows = (row for gate in gates if gate.outcome == worst.outcome for row in gate.rows)
     return replace(whole, gate=replace(worst, rows=tuple(rows)))
 
 
-def _baseline(
-    test: str, runs: Sequence[Run], earlier: Sequence[Entry], held: Collection[str], store: Store
-) -> list[Run]:
-    now = [run for run in runs if test == _SUITE or test in _own(run.environment)]
-    definition = _own(now[0].environment).get(test)
-    metrics = _metrics(test, now)
-    entries = [entry for entry in earlier if _own(entry.header.environment).get(test) == definition]
+def not_measured(name: str, reason: str) -> str:
+    return f"{name} was not measured. {reason}"
+
+
+def _baseline(name: str, runs: Sequence[Run], earlier: Sequence[Entry], store: Store) -> list[Run]:
+    """The runs of the checks that have the same work, in the same terms."""
+    now = [run for run in runs if name in work.of(run.environment)]
+    definition, metrics = work.of(now[0].environment)[name], work.metrics(name, now)
+    held = _held_labels(earlier)
+    entries = [e for e in earlier if work.of(e.header.environment).get(name) == definition]
     while entries:
         # The repeats of one check share its label, and belong together.
         checks = {header.label: header.environment for _, header in entries}
@@ -180,65 +189,8 @@ def _baseline(
         positions = baseline_positions([checks[label] for label in usable], now[0].environment)
         labels = {usable[position] for position in positions}
         chosen = [entry for entry in entries if entry.header.label in labels]
-        measured = [(run, _metrics(test, [run])) for run in store.read(chosen)]
+        measured = [(run, work.metrics(name, [run])) for run in store.read(chosen)]
         if found := [run for run, had in measured if had and (had & metrics or not metrics)]:
             return found
         entries = [entry for entry in entries if entry not in chosen]  # Damaged, or without it.
     return []
-
-
-def _metrics(test: str, runs: Sequence[Run]) -> set[str]:
-    return {
-        result.metric
-        for run in runs
-        for result in run.measurements
-        if result.kind != "control" and not result.detail and _owner(result.test, run) == test
-    }
-
-
-def _own(environment: Mapping[str, str]) -> dict[str, dict[str, str]]:
-    """By the name of each of the user's own tests, the facts that define it."""
-    tests = {
-        fact.removeprefix(facts.WORKLOAD): {fact: value}
-        for fact, value in environment.items()
-        if fact.startswith(facts.WORKLOAD)
-    }
-    if facts.COMMAND in environment:
-        defining = (facts.COMMAND, facts.PREPARE)
-        tests[COMMAND] = {fact: environment[fact] for fact in defining if fact in environment}
-    return tests
-
-
-def _owner(test: str, run: Run) -> str:
-    """A load tool gives its own names to the tests of a command."""
-    own = _own(run.environment)
-    if test in own:
-        return test
-    return COMMAND if COMMAND in own and test not in process.tests() else _SUITE
-
-
-def _only(tests: Collection[str], runs: Iterable[Run]) -> list[Run]:
-    """The runs without the results, facts and doubts of any other work. The controls stay."""
-    trimmed = []
-    for run in runs:
-        others = {test: own for test, own in _own(run.environment).items() if test not in tests}
-        dropped = {fact for own in others.values() for fact in own}
-        if facts.COMMAND in dropped:
-            dropped |= {facts.PROGRAM, facts.PROGRAM_HASH}
-        results = tuple(
-            result
-            for result in run.measurements
-            if result.kind == "control" or _owner(result.test, run) in tests
-        )
-        doubts = [
-            doubt
-            for doubt in run.doubts
-            if not (doubt.kind in ABOUT_ONE_TEST and doubt.subject)
-            or _owner(doubt.subject.split()[0], run) in tests
-        ]
-        environment = {f: value for f, value in run.environment.items() if f not in dropped}
-        bare = replace(
-            run, measurements=results, environment=environment, warnings=(), warning_topics=()
-        )
-        trimmed.append(with_doubts(bare, doubts))
-    return trimmed

@@ -20,16 +20,13 @@ from patchcost.model.comparison import Comparison
 from patchcost.model.run import Run
 from patchcost.model.status import Status
 from patchcost.store.folder import Entry, Store
-from patchcost.tasks import baselines, remembered, repeating
+from patchcost.tasks import agenda, baselines, remembered, repeating
 from patchcost.tasks.hindsight import Hindsight, look_back
-from patchcost.workloads.catalogue import DEFAULT_SUITE
-
-_SECONDS_WITH_OWN_WORK = 45.0
 
 
 class Check(Struct, frozen=True):
     status: Status
-    run: Run  # the last, if there were repeats
+    run: Run  # the suite's, and the last if there were repeats
     # It has a stage for each baseline. It is None the first time, when the run is the baseline.
     comparison: Comparison | None
     # A first check on Linux has an estimate, so that a user with no baseline learns something.
@@ -43,6 +40,9 @@ class Check(Struct, frozen=True):
     is_held: bool = False
     # A first check on Linux also looks back at the last update.
     hindsight: Hindsight | None = None
+    # The runs of the user's services, and why any that is remembered could not be measured.
+    services: tuple[Run, ...] = ()
+    lost: dict[str, str] = field(default_factory=dict)
 
 
 def check(
@@ -60,7 +60,8 @@ def check(
 ) -> Check:
     """Runs the system suite, stores it, and compares it with this host's earlier checks.
 
-    The plan's command and workloads are measured too, now and in later checks, until `forget`.
+    The plan's own work is measured too, now and in later checks, until `forget`. Each name is
+    remembered apart, and `forget` with a name and no work forgets only that one.
     With `accept` there is no gate, and later checks look no further back than this one.
     """
     stages.check_limits(tolerance, fail_above)
@@ -69,37 +70,43 @@ def check(
     here, earlier = host.environment(), baselines.stored_checks(store)
     machine = baselines.machine_name(here, earlier)
     _warn_of_other_containers(here, machine, earlier, progress)
-    if forget:
-        remembered.forget(machine, store)
-    is_new_work = remembered.has_own_work(plan)
     plan = replace(
         plan, seconds=plan.seconds if seconds is None else seconds, wait=plan.wait or wait
     )
-    plan = remembered.recalled(plan, machine, store)
+    label = f"check-{datetime.now().astimezone():%Y%m%d-%H%M%S}"
     # A check that is stopped before its gate has passed must not become the baseline either.
     standing = {} if fail_above is None else {facts.STANDING: baselines.HELD}
-    resolved = sitting.resolve(with_suite(plan))
-    resolved = replace(resolved, facts=resolved.facts | {facts.HOST: machine} | standing)
-    label = f"check-{datetime.now().astimezone():%Y%m%d-%H%M%S}"
-    runs = [
-        measure_and_save(label, resolved, baselines.ORIGIN, store, progress) for _ in range(repeats)
-    ]
-    if is_new_work:
-        remembered.remember(plan, machine, store)
+
+    def measure(part: Plan, added: Mapping[str, str]) -> Run:
+        resolved = sitting.resolve(part)
+        known = {**resolved.facts, **added, **standing, facts.HOST: machine}
+        resolved = replace(resolved, facts=known)
+        return measure_and_save(label, resolved, baselines.ORIGIN, store, progress)
+
+    measured = agenda.carry_out(remembered.anchored(plan), machine, store, measure, repeats, forget)
+    for name, reason in measured.lost.items():
+        progress.warn(baselines.not_measured(name, reason))
     outcome = baselines.judge(
-        runs, store, tolerance=tolerance, fail_above=fail_above, accept=accept
+        measured.runs,
+        store,
+        tolerance=tolerance,
+        fail_above=fail_above,
+        accept=accept,
+        lost=measured.lost,
     )
-    status = host.status()
+    status, looks_back = host.status(), host.HAS_PROC and not outcome.comparison
     return Check(
         status=status,
-        run=runs[-1],
+        run=measured.runs[repeats - 1],
         comparison=outcome.comparison,
         estimate=None if outcome.comparison else _estimate(plan, store, progress),
-        plan=plan,
+        plan=measured.plan,
+        services=tuple(measured.runs[repeats:]),
+        lost=measured.lost,
         baseline=outcome.baseline,
         new_tests=outcome.new_tests,
         is_held=outcome.is_held,
-        hindsight=look_back(status) if host.HAS_PROC and not outcome.comparison else None,
+        hindsight=look_back(status, tolerance=tolerance) if looks_back else None,
     )
 
 
@@ -114,14 +121,6 @@ def _warn_of_other_containers(
             f"Nothing shows that the earlier checks of {names[-1]} ran on this machine. To compare "
             "with them all the same, give this container that host name."
         )
-
-
-def with_suite(plan: Plan) -> Plan:
-    """A check measures the system suite beside the user's own work."""
-    if not remembered.has_own_work(plan):
-        return plan
-    seconds = _SECONDS_WITH_OWN_WORK if plan.seconds is None else plan.seconds
-    return replace(plan, suites=plan.suites or [DEFAULT_SUITE], seconds=seconds)
 
 
 def _estimate(plan: Plan, store: Store, progress: Progress) -> Estimate | None:

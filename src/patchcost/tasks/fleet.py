@@ -1,8 +1,7 @@
 """`status` and `check` for hosts that are reached by SSH. Each host has its own baseline."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime
-from pathlib import Path
 
 from msgspec.structs import replace
 
@@ -18,7 +17,7 @@ from patchcost.model.fleet import Fleet, HostResult
 from patchcost.model.run import Run, new_id
 from patchcost.model.status import Status
 from patchcost.store.folder import Store
-from patchcost.tasks import baselines, check, remembered, repeating
+from patchcost.tasks import agenda, baselines, repeating
 
 
 def fleet_status(hosts: Hosts | Sequence[str], *, progress: Progress | None = None) -> Fleet:
@@ -50,9 +49,12 @@ def fleet_check(
     stages.check_limits(tolerance, fail_above)
     repeating.check(repeats)
     hosts, plan, store = fleet.hosts_of(hosts), plan or Plan(), store or Store()
-    plan = replace(plan, workloads=[Path(path).absolute() for path in plan.workloads])
     # A bad plan is refused before any host is blamed.
-    seconds = script.resolve(check.with_suite(plan)).seconds * repeats
+    if plan.service and plan.service.is_process_id:
+        raise PatchcostError(
+            "A process has another id on each host. Give --pid its program's name."
+        )
+    seconds = sum(script.resolve(part).seconds for part in agenda.given(plan, forget)) * repeats
     store.prepare()
     label = f"check-{datetime.now().astimezone():%Y%m%d-%H%M%S}"
     if any(entry.header.label == label for entry in store.entries()):
@@ -61,35 +63,34 @@ def fleet_check(
     standing = {} if fail_above is None else {facts.STANDING: baselines.HELD}
     statuses: dict[str, Status] = {}
 
-    def measure(host: ssh.Host, shared: fleet.Shared) -> list[Run]:
-        if forget:
-            remembered.forget(host.name, store)
+    def measure(host: ssh.Host, shared: fleet.Shared) -> agenda.Measured:
         seen = over_ssh.look(host, shared)
         statuses[host.name] = seen.status
-        is_new_work = remembered.has_own_work(plan)
-        own = plan if is_new_work else remembered.recalled(plan, host.name, store)
-        resolved = script.resolve(check.with_suite(own))
-        runs = [
-            over_ssh.measure_and_save(
-                host, seen, resolved, label, baselines.ORIGIN, store, shared, standing
-            )
-            for _ in range(repeats)
-        ]
-        if is_new_work:
-            remembered.remember(own, host.name, store)
-        return runs
 
-    def judged(name: str, runs: list[Run] | Fault) -> HostResult:
+        def there(part: Plan, added: Mapping[str, str]) -> Run:
+            resolved, known = script.resolve(part), {**added, **standing}
+            return over_ssh.measure_and_save(
+                host, seen, resolved, label, baselines.ORIGIN, store, shared, known
+            )
+
+        return agenda.carry_out(plan, host.name, store, there, repeats, forget)
+
+    def judged(name: str, measured: agenda.Measured | Fault) -> HostResult:
         result = HostResult(host=name, status=statuses.get(name))
-        if isinstance(runs, Fault):
-            return replace(result, error=runs.text)
+        if isinstance(measured, Fault):
+            return replace(result, error=measured.text)
         try:
             outcome = baselines.judge(
-                runs, store, tolerance=tolerance, fail_above=fail_above, accept=accept
+                measured.runs,
+                store,
+                tolerance=tolerance,
+                fail_above=fail_above,
+                accept=accept,
+                lost=measured.lost,
             )
         except PatchcostError as error:
             return replace(result, error=f"On {name}: {error}")
-        compared = outcome.comparison.stages if outcome.comparison else runs
+        compared = outcome.comparison.stages if outcome.comparison else measured.runs
         doubts = tuple(doubt for part in compared for doubt in part.doubts)
         return replace(result, comparison=outcome.comparison, held=outcome.is_held, doubts=doubts)
 

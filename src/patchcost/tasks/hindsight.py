@@ -8,13 +8,17 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from patchcost import mitigations
+from patchcost.analysis.stages import DEFAULT_TOLERANCE
 from patchcost.importers.document import Document
 from patchcost.importers.listings import dmesg
 from patchcost.machine import linux
 from patchcost.machine.linux import kernels, updates
 from patchcost.model import facts
+from patchcost.model.comparison import Stage
 from patchcost.model.status import Status, Vulnerability
 from patchcost.model.updates import Update
+
+SYSSTAT = "sysstat's record"
 
 _BHI = re.compile(r"Spectre BHI mitigation: (.*)")
 # Later kernels have other words for the same mitigation.
@@ -33,9 +37,14 @@ class Hindsight(Struct, frozen=True, kw_only=True):
     unchanged_since: datetime | None = None
     # The records that were missing or closed to us, and could have told more.
     unseen: tuple[str, ...] = ()
+    # The change at the update in sysstat's files, or why those files gave no answer.
+    measured: Stage | None = None
+    unmeasured: str = ""
 
 
-def look_back(status: Status, root: Path = linux.ROOT) -> Hindsight:
+def look_back(
+    status: Status, root: Path = linux.ROOT, tolerance: float = DEFAULT_TOLERANCE
+) -> Hindsight:
     history = updates.history(root)
     if not (update := history.update):
         return Hindsight(unchanged_since=history.unchanged_since, unseen=history.unseen)
@@ -43,7 +52,20 @@ def look_back(status: Status, root: Path = linux.ROOT) -> Hindsight:
         update = _with_logged_mitigations(update, *history.logs)
     else:
         update = _with_configured_mitigations(update, status, root)
-    return Hindsight(update=update, unseen=history.unseen)
+    hindsight = Hindsight(update=update, unseen=history.unseen)
+    return _with_sysstat(hindsight, update.time, root, tolerance) if update.time else hindsight
+
+
+def _with_sysstat(hindsight: Hindsight, time: datetime, root: Path, tolerance: float) -> Hindsight:
+    from patchcost.monitoring import here  # It loads NumPy.
+
+    folders = [root / folder.relative_to("/") for folder in here.SYSSTAT_FOLDERS]
+    if not here.sysstat_files(time, folders):
+        return replace(hindsight, unseen=(*hindsight.unseen, SYSSTAT))
+    answer = here.compare_around(time, tolerance=tolerance, folders=folders)
+    if isinstance(answer, str):
+        return replace(hindsight, unmeasured=answer)
+    return replace(hindsight, measured=answer)
 
 
 def _with_logged_mitigations(update: Update, old_log: str, new_log: str) -> Update:

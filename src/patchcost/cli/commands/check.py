@@ -20,8 +20,11 @@ from patchcost.tasks.hindsight import Hindsight
 
 @click.command("check", cls=planning.WithCommand)
 @options.verbose("Show every test and every warning.")
+@planning.service
 @planning.own_work
-@click.option("--forget", is_flag=True, help="Stop checking your own command and workloads.")
+@click.option(
+    "--forget", is_flag=True, help="Stop checking your own work, or with --name, one service."
+)
 @click.option(
     "--accept", is_flag=True, help="Accept the present speed: make this check the baseline."
 )
@@ -52,11 +55,13 @@ def command(
     check. After --fail-above has not passed, the baseline stays until it passes, or until you give
     --accept.
 
-    A command after --, or a --workload, is measured too, and later checks remember it.
+    A command after --, a --workload or a live service is measured too, and later checks remember
+    it. To have several remembered, give each a --name in a check of its own.
 
     \b
       patchcost check
-      patchcost check -- redis-benchmark -t get --csv
+      patchcost check --name cache -- redis-benchmark -t get --csv
+      patchcost check --name web --unit nginx
       patchcost check --inventory hosts.ini --limit db
     """
     settings: dict[str, Any] = {"tolerance": tolerance, "fail_above": fail_above, "store": store}
@@ -71,7 +76,7 @@ def command(
         output.as_json(_as_json(checked, tolerance))
     else:
         output.result(_in_brief(checked, held.warnings, store) if is_brief else _in_full(checked))
-    saving.save(checked.comparison, file)
+    saving.save(checked.comparison or _recorded(checked, tolerance), file)
     if checked.is_held and not is_brief:
         output.suggest(check_screen.HELD, check_screen.ACCEPTING)
     if accept:
@@ -82,6 +87,14 @@ def command(
         output.say("The gate cannot tell yet: there is no earlier check to compare with.")
         return gating.exit_code("undecided")
     return 0
+
+
+def _recorded(checked: Check, tolerance: float) -> Comparison | None:
+    """What sysstat has recorded of the last update, which is all that a first check can compare."""
+    stage = checked.hindsight.measured if checked.hindsight else None
+    return (
+        Comparison(baseline=stage.against, stages=(stage,), tolerance=tolerance) if stage else None
+    )
 
 
 def _as_json(checked: Check, tolerance: float) -> dict[str, object]:
@@ -102,13 +115,20 @@ def _in_brief(checked: Check, announced: list[str], store: Store) -> str:
     of_store = options.take_warnings(store)
     of_machine = checked.status.warnings
     if not checked.comparison:
-        return check_screen.first(checked, [*of_machine, *of_store, *dict.fromkeys(announced)])
+        recorded = checked.hindsight.measured if checked.hindsight else None
+        of_update = recorded.warnings if recorded else ()
+        warnings = [*of_machine, *of_update, *of_store, *dict.fromkeys(announced)]
+        return check_screen.first(checked, warnings)
 
     def rank(doubt: Doubt) -> tuple[bool, bool, bool]:
-        """Only a few warnings fit. Emulation comes first, then doubts about the comparison."""
+        """Only a few warnings fit. Emulation and lost services come first, then the comparison."""
         is_of_this_check = doubt.side == checked.run.label
         is_emulated = doubt.kind is DoubtKind.EMULATED and is_of_this_check
-        return not is_emulated, bool(doubt.side), not is_of_this_check
+        return (
+            not (is_emulated or doubt.subject in checked.lost),
+            bool(doubt.side),
+            not is_of_this_check,
+        )
 
     stages = checked.comparison.stages
     doubts = sorted(dict.fromkeys(doubt for stage in stages for doubt in stage.doubts), key=rank)
@@ -129,6 +149,7 @@ def _in_full(checked: Check) -> str:
         [status.render(replace(checked.status, pending=None))],
         runs.title(checked.run),
         runs.measurements(checked.run),
+        *(paragraph for run in checked.services for paragraph in runs.summary(run)),
         [causes.estimate(checked.estimate)] if checked.estimate else [],
         update_screen.story(hindsight),
         update_screen.costs(hindsight, checked.estimate),

@@ -18,7 +18,7 @@ from patchcost.machine.linux.packages import Installation
 from patchcost.model import facts
 from patchcost.model.updates import Update
 
-BOOTS, KERNEL_LOG, PACKAGES = "the earlier boots", "the earlier kernel's log", "the package log"
+BOOTS, KERNEL_LOG, PACKAGES = "earlier boots", "the old kernel's log", "package logs"
 
 # A laptop can have hundreds of boots in its journal, and wtmp gives their kernels at once.
 _JOURNAL_SECONDS = 5

@@ -85,7 +85,9 @@ def test_a_failed_gate_names_the_flag_that_accepts_it(pending):
 
 
 def test_a_first_check_gives_the_change_that_sysstat_recorded():
-    headline = "Since the update of 11 May, db1 needs at least 9% more CPU (7-11) for the same work."
+    headline = (
+        "Since the update of 11 May, db1 needs at least 9% more CPU (7-11) for the same work."
+    )
     measured = Stage(label="after", against="before", headline=headline, changes=(), rows=())
     hindsight = Hindsight(update=UPDATE, measured=measured)
     status = Status((), {}, pending=PENDING)

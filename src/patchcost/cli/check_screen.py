@@ -121,7 +121,8 @@ def _shows_nothing(row: Row) -> bool:
 def _unknown(checked: Check, stage: Stage) -> str:
     """The services that the answer does not speak for."""
     sentences = ""
-    if names := listed(row.test for row in stage.rows if _shows_nothing(row) and not row.detail):
+    names = listed(row.test for row in stage.rows if _shows_nothing(row) and not row.detail)
+    if names and len(stage.services) < 2:  # The answer for several services says so itself.
         sentences += f" Observing {names} shows no cost, but cannot rule one out."
     if checked.lost:
         sentences += f" This leaves out {listed(checked.lost)}, which could not be measured."

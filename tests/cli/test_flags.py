@@ -41,6 +41,12 @@ def test_git_bisect_never_takes_doubt_or_an_error_for_a_bad_commit(words, code, 
     assert exit_code() == code
 
 
+@pytest.mark.posix
+@pytest.mark.parametrize("flag", ["--suite", "--trace", "--web-benchmark"])
+def test_estimate_takes_no_flag_of_the_suites(flag):
+    assert isinstance(invoke(f"estimate {flag} x -- true").exception, click.NoSuchOption)
+
+
 def on_linux(*values):
     return pytest.param(*values, marks=pytest.mark.posix)
 
@@ -48,8 +54,6 @@ def on_linux(*values):
 @pytest.mark.parametrize(
     ("line", "message"),
     [
-        on_linux("estimate --suite storage -- true", "No such option"),
-        on_linux("estimate --trace x -- true", "No such option"),
         ("run x --name db", "--name names a command or a service"),
         ("run x --name a/b -- true", "--name takes one word"),
         ("run x --name db --suite system -- true", "Measure suites and workloads in another run"),

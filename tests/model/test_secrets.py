@@ -3,7 +3,7 @@ import shlex
 
 import pytest
 
-from patchcost.model import secrets
+from patchcost.model import masking, secrets
 from patchcost.model.secrets import MASK
 
 # Each {} stands for a secret.
@@ -120,3 +120,8 @@ def test_a_secret_that_a_command_repeats_in_its_output_is_masked():
     printed = "no luck with hunter2 or swordfish"
     known = secrets.found_in(["redis-cli", "-a", "hunter2"], {"TOKEN": "swordfish"})
     assert secrets.masked_output(printed, known) == f"no luck with {MASK} or {MASK}"
+
+
+def test_a_test_that_is_named_like_a_secret_keeps_the_facts_that_define_it():
+    facts = {"workload.token": "1a2b3c", "command.reset-password": "wrk http://web/"}
+    assert masking.masked_values(facts | {"db_password": "x"}) == facts | {"db_password": MASK}

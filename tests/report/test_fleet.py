@@ -1,3 +1,5 @@
+import re
+
 import click
 import pytest
 from msgspec.structs import replace
@@ -64,6 +66,7 @@ def test_a_check_puts_the_slower_hosts_first_and_fits_the_screen():
     )
     assert text.startswith("Of 3 hosts: 1 slower, 1 not slower, 1 with a new baseline.")
     assert text.split("\n\n")[1].splitlines()[1] == long_name
+    assert re.search(r"\+19% \(\d+\.\.\d+\) +slower", text)
     assert max(map(len, text.splitlines())) <= 80 and "new\\x1b[2J" in text
 
 

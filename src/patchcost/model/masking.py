@@ -40,8 +40,9 @@ def masked_label(label: str) -> str:
 
 def masked_values(values: Mapping[str, _Value]) -> dict[str, _Value | str]:
     """Masks facts or parameters, each of which may be a secret by its name or hold a command."""
+    # What follows the dot of a fact such as workload.token is the name of a test.
     return {
-        name: secrets.masked_value(name, value) if isinstance(value, str) else value
+        name: secrets.masked_value(name.split(".")[0], value) if isinstance(value, str) else value
         for name, value in values.items()
     }
 

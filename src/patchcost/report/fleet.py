@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from patchcost.analysis import wording
-from patchcost.model import facts
+from patchcost.model import facts, terms
 from patchcost.model.comparison import Row
 from patchcost.model.doubts import DoubtKind
 from patchcost.model.fleet import Fleet, HostResult
@@ -145,7 +145,8 @@ def _cost(result: HostResult) -> list[Cell]:
         return [Cell(""), Cell("untested", terminal.DOUBTFUL)]
     # One host may be judged by a rate and another by a time, so the column has the cost of both.
     change, verdict = text.judgement(row)
-    return [change._replace(text=figures.cost(row)), verdict]
+    extra = "" if row.cost is None else terms.figure(row.cost, "lower", row.cost_interval)
+    return [change._replace(text=extra), verdict]
 
 
 def _notes(hosts: Sequence[HostResult]) -> Iterator[str]:
@@ -153,6 +154,13 @@ def _notes(hosts: Sequence[HostResult]) -> Iterator[str]:
     for subject, names in _grouped((wording.subject(row).rstrip(","), host) for host, row in rows):
         where = "" if len(names) == len(rows) else f"On {listed(names)}, "
         yield f"{where}{'the' if where else 'The'} extra time is that of {subject}."
+    hidden = (
+        (listed(dict.fromkeys(row.test for row in slower)), result.host)
+        for result in hosts
+        if (slower := _slower_alone(result))
+    )
+    for tests, names in _grouped(hidden):
+        yield f"On {_where(names, hosts)}, single tests are slower all the same: {tests}."
     changed = (
         (listed(dict.fromkeys(facts.short_name(c.fact) for c in stage.changes)), result.host)
         for result in hosts
@@ -175,6 +183,14 @@ def _notes(hosts: Sequence[HostResult]) -> Iterator[str]:
     )
     for sentence, names in _grouped(flaws):
         yield f"{sentence} on {_where(names, hosts)}."
+
+
+def _slower_alone(result: HostResult) -> list[Row]:
+    """The tests that are slower on a host whose row does not say so."""
+    if not (result.comparison and (whole := deciding(result))) or whole.verdict == "slower":
+        return []
+    rows = (row for stage in result.comparison.stages for row in stage.rows)
+    return [row for row in rows if row.verdict == "slower" and not row.detail]
 
 
 def _warnings(hosts: Sequence[HostResult]) -> Iterator[str]:

@@ -56,11 +56,11 @@ def test_status_has_a_row_for_each_host_and_one_that_is_down_stops_none(cli):
 
 
 def test_check_remembers_the_command_and_finds_the_host_that_slowed(cli, store, tmp_path):
-    (tmp_path / "latency").write_text("10")
-    command = ("--metric", "latency=([0-9]+)", "--better", "lower", "--", "cat", "latency")
+    (figure := tmp_path / "latency").write_text("10")
+    command = ("--metric", "latency=([0-9]+)", "--better", "lower", "--", "cat", figure)
     first = cli("check", "--ssh", "far", *BRIEFLY, "--fail-above", "50", *command, status=3)
     assert "baseline" in rows_of(first.stdout)["far"] and "check --ssh far" in first.stderr
-    (tmp_path / "latency").write_text("1000")
+    figure.write_text("1000")
     printed = cli.json("check", *THREE, *BRIEFLY, "--fail-above", "50", status=1)
     jsonschema.validate(printed, schemas.schema("check"))
     far, down, other = printed["hosts"]

@@ -109,3 +109,10 @@ def test_a_stored_run_that_cannot_be_used_is_news_once(cli, store):
     store.save(replace(runs.suite("daily"), time=datetime.now(UTC) + timedelta(days=400)))
     assert "future" in cli("watch", "--alert", status=1).stdout
     assert cli("watch", "--alert").stdout == ""
+
+
+def test_a_second_metric_that_is_too_small_to_count_is_no_news(cli, store):
+    for system_time in (0.001, 0.0, 0.002, 0.0):
+        detail = replace(runs.outside("job", system_time, detail=True), metric="system-time")
+        store.save(runs.run("daily", runs.outside("job", 1.0), detail))
+    assert "could not be used" not in cli("watch").stdout

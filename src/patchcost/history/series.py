@@ -118,6 +118,9 @@ def _add(points: _Points, occasion: Occasion, measured: Measurement) -> str | No
             floor = summarise(ordered, "floor", measured.better)
     else:
         value = measured.value
+    # A second metric, such as a short command's system time, is often too small to count.
+    if value == 0 and measured.detail and measured.better == "lower":
+        return None
     if not 0 < value * scale < math.inf:
         return history.NOT_ABOVE_ZERO
     points.occasions.append(occasion)

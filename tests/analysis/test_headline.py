@@ -27,7 +27,8 @@ def test_real_programs_come_before_synthetic_tests():
 
 
 def test_a_command_that_runs_for_a_set_time_is_doubted():
-    assert "seems to run for a fixed time" in headline(*[[program("command", 10.02)]] * 2)
+    sides = ([program("command", seconds)] for seconds in (10.02, 10.022))
+    assert "seems to run for a fixed time" in headline(*sides)
     assert "seems to run for a fixed time" not in headline(*[[program("command", 10.5)]] * 2)
 
 

@@ -15,7 +15,7 @@ from patchcost.model import terms
 from patchcost.model.doubts import Doubt, DoubtEffect, DoubtKind, effect
 from patchcost.model.run import with_doubts
 from support.comparisons import of_runs
-from support.runs import native, outside, run, suite, with_state
+from support.runs import control, native, outside, run, suite, with_state
 from support.tools import ROOT
 
 OF_A_RUN = [
@@ -140,6 +140,64 @@ def test_a_file_against_its_own_copy_does_not_pass(cli, tmp_path):
         (tmp_path / name).write_text(f'{{"results": [{result}]}}')
     printed = cli("compare", "old.json", "new.json", "--fail-above", 20, status=3).stdout
     assert printed.startswith("new cannot be judged against old: the two hold the very same")
+
+
+@pytest.mark.parametrize("flags", [[], ["--by", "host"]])
+def test_one_hosts_rows_that_were_copied_within_a_table_do_not_pass(cli, tmp_path, flags):
+    lines = [
+        f"{stage},{host},{100 + step / 10 + (later / 50 if host == 'n1' else 0)}"
+        for later, stage in enumerate(("before", "after"))
+        for host in ("n1", "n2")
+        for step in range(5)
+    ]
+    (tmp_path / "t.csv").write_text("\n".join(["stage,host,seconds", *lines, ""]))
+    assert "digit" in cli("compare", "t.csv", "--fail-above", 20, *flags, status=3).stdout
+
+
+@pytest.mark.parametrize(("tool", "whole"), [("apachebench", "command"), ("web-wrk", "web")])
+def test_a_load_tool_that_ends_early_on_failed_requests_is_not_faster(tool, whole):
+    def side(label, time):
+        return run(label, native(tool, 5, index=""), native(whole, time, index="", detail=True))
+
+    later = with_doubts(side("b", 20), [Doubt(DoubtKind.FAILED_WORK, "Hm.", f"{tool} copies=1")])
+    assert {row.verdict for row in of_runs(side("a", 100), later).stages[0].rows} == {
+        "inconclusive"
+    }
+
+
+def test_a_row_that_cannot_be_judged_has_no_warning_of_bursts():
+    [timed] = command("b", 5).measurements
+    spiky = replace(timed, samples=(*timed.samples, *[50.0] * 8))
+    later = with_doubts(run("b", spiky), [Doubt(DoubtKind.KILLED_WORK, "Hm.")])
+    [stage] = of_runs(command("a"), later).stages
+    assert "bursts" in stage.rows[0].doubt_kinds
+    assert stage.warnings == ("b: Hm.",)
+
+
+def test_rounded_figures_may_be_equal():
+    assert outcome(*(run(side, outside("job", 50, 51, 50, 50, 51)) for side in "ab"))[1] == "passed"
+
+
+@pytest.mark.parametrize("lacking", ["a", "b", "c"])
+def test_a_host_that_lacks_one_of_three_stages_holds_the_gate(lacking):
+    runs = [
+        command(label, seed=f"{label}{host}", host=host)
+        for host in ("n1", "n2")
+        for label in "abc"
+        if (host, label) != ("n2", lacking)
+    ]
+    comparison = of_runs(*runs, by_host=True, fail_above=0.2)
+    assert comparison.gate.outcome == "undecided"
+    assert f"n2 has no runs in {lacking}, which may hide a cost." in comparison.warnings
+
+
+def test_a_slower_or_busier_machine_does_not_blur_a_size():
+    def side(label, speed):
+        memory = native("memory", 1e6, unit="B", drift="size", index="", seed=label)
+        return run(label, memory, control(speed, seed=label))
+
+    later = with_doubts(side("b", 6.0), [Doubt(DoubtKind.BUSY, "Busy.")])
+    assert outcome(side("a", 2.0), later) == ("no_change", "passed")
 
 
 @pytest.mark.parametrize("reference", ["a", "b"])

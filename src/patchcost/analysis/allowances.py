@@ -24,6 +24,8 @@ class Allowance(NamedTuple):
     per_adjustment: float = 0.25
     # What the readings leave unexplained within a run also drifts between runs, by this share.
     per_scatter: float = 0.2
+    # Whether it follows the speed of the CPU, which a size does not.
+    feels_clock: bool = True
 
 
 # Redis differed by this much between fresh machines of one type.
@@ -57,7 +59,7 @@ _BY_CLASS = {
     # The hpc suite's allowances are assumed. Single rounds scattered by a third on a shared VM.
     "ranks": Allowance(run=0.05, boot=0.03, unseen=0.35),
     "ranks-files": Allowance(run=0.15, boot=0.05, unseen=0.35),
-    "size": Allowance(run=0.010, boot=0.010),
+    "size": Allowance(run=0.010, boot=0.010, feels_load=False, feels_clock=False),
 }
 
 # These replace the figures above once the samples are brought to the same state of the machine.

@@ -32,16 +32,21 @@ def of_rows(rows: Sequence[Row]) -> tuple[Average, ...]:
     # A percentile of latency is no amount of work in a time, so it shares no mean with those.
     tests = [row for row in tests if not terms.is_percentile(row)]
     by_kind = ([row for row in tests if row.kind == kind] for kind in _KINDS)
-    return tuple(_average(members) for members in by_kind if members)
+    # A figure with no meaning leaves none in a mean, and a mean of the others would hide it.
+    sound = (members for members in by_kind if not any(row.is_void for row in members))
+    return tuple(_average(members) for members in sound if members)
 
 
 def _average(rows: Sequence[Row]) -> Average:
     effects = [row_effect for row in rows if (row_effect := effect(row))]
     interval = None
-    if len(effects) == len(rows) and not any(row.is_void for row in rows):
+    if len(effects) == len(rows):
         low, high = map(as_cost, average(effects).ratio_interval)
         concerns = judge.inherited((judge.concerns_of(row), 1 / len(rows)) for row in rows)
         interval = judge.shown((low, high), concerns) if rows[1:] else rows[0].cost_interval
+        # A mean has no verdict that could show a doubt, so its interval holds what that may hide.
+        if interval and (hides := judge.reach(concerns)[1]) < math.inf:
+            interval = interval[0], max(interval[1], as_cost((1 + high) * math.exp(hides)))
     return Average(
         kind=rows[0].kind,
         tests=len(rows),

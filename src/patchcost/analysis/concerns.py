@@ -12,6 +12,8 @@ from patchcost.model.run import IMPORTED, WHOLE_RUN, Measurement, Run, describe,
 
 # A program that runs for a set time overruns it by less. pgbench -T took 0.02 to 0.03 s.
 _MOST_OVERRUN_SECONDS, _MOST_SPREAD_SECONDS = 0.1, 0.02
+# With fewer distinct values, rounded figures can be equal by chance.
+_LEAST_TO_TELL_A_COPY = 4
 
 
 class Difference(NamedTuple):
@@ -54,6 +56,8 @@ class Circumstances:
         ]
         if _ran_for_whole_seconds(model, (*before, *after)):
             concerns.append(concern(DoubtKind.FIXED_TIME))
+        if not model.drift and _are_copies(before, after):
+            concerns.append(concern(DoubtKind.SAME_RESULTS))
         # A browser's score is another quantity if the sides left out different parts of it.
         incomplete = (subject for kind, subject in old ^ new if kind is DoubtKind.INCOMPLETE)
         if any(subject.split()[:1] == [model.test] for subject in incomplete):
@@ -77,6 +81,11 @@ class Circumstances:
 
 
 def _bears_on(model: Measurement, kind: DoubtKind, subject: str, names: set[str]) -> bool:
+    # The command that ran a load tool ends sooner if the tool's requests fail.
+    if kind is DoubtKind.FAILED_WORK and model.detail:
+        test = subject.partition(" ")[0]
+        if model.test == COMMAND or belongs_to(test, model.test):
+            return True
     if not blocks_pass(kind) or (kind in ABOUT_ONE_TEST and subject not in names):
         return False
     match kind:
@@ -89,6 +98,22 @@ def _bears_on(model: Measurement, kind: DoubtKind, subject: str, names: set[str]
         case DoubtKind.WRONG_MEDIUM:  # Its subject is the medium, or the hpc suite's folder.
             return model.parameters.get("medium") == subject or model.drift == "ranks-files"
     return True
+
+
+def _are_copies(before: Results, after: Results) -> bool:
+    """Whether a host's imported samples are the same on both sides, so were not measured anew."""
+    old, new = _samples_by_host(before), _samples_by_host(after)
+    return any(
+        samples == new.get(host) and len(set(samples)) >= _LEAST_TO_TELL_A_COPY
+        for host, samples in old.items()
+    )
+
+
+def _samples_by_host(results: Results) -> dict[str, list[float]]:
+    by_host: dict[str, list[float]] = {}
+    for run, result in results:
+        by_host.setdefault(run.environment.get(facts.HOST, ""), []).extend(result.samples)
+    return by_host
 
 
 def _ran_for_whole_seconds(model: Measurement, results: Results) -> bool:

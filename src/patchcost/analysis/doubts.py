@@ -11,7 +11,7 @@ from patchcost.analysis.methods import paired
 from patchcost.analysis.rows import Table
 from patchcost.model import facts, terms
 from patchcost.model.comparison import INDEX, Row, StageRuns, as_cost, row_name
-from patchcost.model.doubts import Doubt, DoubtKind
+from patchcost.model.doubts import Doubt, DoubtKind, blocks_pass
 from patchcost.model.run import Measurement, describe, doubts_of
 from patchcost.model.words import listed
 
@@ -63,7 +63,9 @@ def _of_rows(
             own = [concern._replace(hides=row.doubt_reach[1]) for concern in every]
         matters = row.upper_bound > tolerance and not row.detail and row.kind != "probe"
         for concern in own if matters else ():
-            by_kind.setdefault(concern.kind, []).append((row, concern))
+            # A bound adds nothing to a figure that has no meaning.
+            if blocks_pass(concern.kind) or not row.is_void:
+                by_kind.setdefault(concern.kind, []).append((row, concern))
     for kind, cases in by_kind.items():
         if kind not in said:
             cases.sort(key=lambda case: -_worst_ratio(*case))
@@ -89,6 +91,11 @@ def _explained(
             )
         case DoubtKind.CHANGED_WORK:
             return f"The sides left out different parts of {names}, so they timed different work."
+        case DoubtKind.SAME_RESULTS:
+            return (
+                f"In {names}, {after.label} repeats the samples of {before.label} digit for "
+                "digit. Were they copied? Measure the later side again."
+            )
         case DoubtKind.FIXED_TIME:
             return (
                 "The command took the same whole number of seconds on both sides. If it runs for "

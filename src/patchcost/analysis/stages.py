@@ -1,7 +1,7 @@
 """Comparing two or more stages. Every comparison is made by `compare_sides`."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal
 
 from msgspec.structs import replace
@@ -77,7 +77,8 @@ def _by_host(
     stages: list[Stage] = []
     at_medians: dict[str, list[Stage]] = {}
     left_out = {}
-    for host, host_sides in hosts.split(sides).items():
+    by_host = hosts.split(sides)
+    for host, host_sides in by_host.items():
         known = {INDEX} | _measured_tests(host_sides)
         chosen = [test for test in tests if test in known]
         if len(host_sides) < 2:
@@ -100,11 +101,23 @@ def _by_host(
             "one. To set one machine against another, leave out --by."
         )
     host_gaps, unmatched = gaps.between(at_medians, tolerance)
-    absent = (
+    absent = [
         Doubt(DoubtKind.HOST_LEFT_OUT, f"{host} is left out: {reason}", host)
         for host, reason in left_out.items()
-    )
+    ]
+    partial = _lacking_stages({host: by_host[host] for host in at_medians})
     comparison = Comparison(
         baseline=sides[0].label, stages=tuple(stages), tolerance=tolerance, gaps=host_gaps
     )
-    return doubted(comparison, (*absent, *unmatched))
+    return doubted(comparison, (*absent, *unmatched, *partial))
+
+
+def _lacking_stages(by_host: Mapping[str, Sequence[StageRuns]]) -> Iterator[Doubt]:
+    """A host should have the stages of those that it shares one with. Others have their own."""
+    labels = {host: [side.label for side in sides] for host, sides in by_host.items()}
+    courses = dict.fromkeys(map(tuple, labels.values()))
+    for host, own in labels.items():
+        shared = (label for course in courses if set(course) & set(own) for label in course)
+        if lacking := [label for label in dict.fromkeys(shared) if label not in own]:
+            text = f"{host} has no runs in {listed(lacking)}, which may hide a cost."
+            yield Doubt(DoubtKind.HOST_LEFT_OUT, text, host)

@@ -96,6 +96,8 @@ def _estimate(
     # Repeats over boots or hosts have sampled the machine's states, so their errors include these.
     if not (errors and effect) or errors.level in ("boot", "host"):
         return estimate
+    if not _allowance(before, after).feels_clock:
+        return estimate
     shift = shifts["floor" if summary == "floor" else "median"]
     terms = {"shift of the controls": _ERROR_PER_SHIFT * abs(shift)}
     if summary == "floor" and _medians_deny(before, after, effect):

@@ -174,6 +174,13 @@ def test_a_row_that_cannot_be_judged_has_no_warning_of_bursts():
     assert stage.warnings == ("b: Hm.",)
 
 
+def test_a_lost_result_of_unknown_kind_holds_the_gate_as_it_would_have_counted():
+    def side(label, *others):
+        return run(label, *command(label).measurements, *others)
+
+    assert outcome(side("a", outside("query", 1, 1.01, 1.02)), side("b"))[1] == "undecided"
+
+
 def test_rounded_figures_may_be_equal():
     assert outcome(*(run(side, outside("job", 50, 51, 50, 50, 51)) for side in "ab"))[1] == "passed"
 

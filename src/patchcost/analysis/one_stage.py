@@ -41,7 +41,8 @@ def compare(
     missing = (
         describe(lost.test, lost.parameters)
         for lost in table.only_before
-        if not lost.detail and (every_test_counts or lost.index or lost.kind == "application")
+        if not lost.detail
+        if every_test_counts or lost.index or lost.kind in ("application", "unknown")
     )
     # A test that never succeeded has no row on either side.
     compared = {describe(row.test, row.parameters) for row in table.rows} | {WHOLE_RUN}

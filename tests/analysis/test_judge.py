@@ -129,6 +129,10 @@ def test_other_work_or_another_machine_does_not_pass(fact):
     assert outcome(command("a", **{fact: "1"}), command("b", **{fact: "2"}))[1] == "undecided"
 
 
+def test_a_quota_on_one_side_does_not_pass():
+    assert outcome(command("a", 200, cpu_quota="0.5"), command("b", 150))[1] == "undecided"
+
+
 def test_two_builds_under_one_label_do_not_pass():
     later = (command("b", seed=seed, program_sha256=str(seed)) for seed in range(2))
     assert outcome(command("a"), *later)[1] == "undecided"

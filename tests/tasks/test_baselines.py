@@ -148,3 +148,10 @@ def test_a_load_tools_tests_belong_to_its_command(store):
     check("b", 1e6, kernel="new", command="redis-benchmark")
     slowed = check("c", 1e7, kernel="new", command="redis-benchmark")
     assert verdicts(slowed)["redis-get"] == ("slower", "b")
+
+
+@pytest.mark.parametrize("fact", ["tool.openssl", "program_sha256", "governor"])
+def test_an_ordinary_change_before_the_patch_does_not_hold_the_gate(checked, fact):
+    for value in "1122":
+        checked(own=1e6, **{fact: value})
+    assert gate(checked(own=1e6, kernel="new", fail_above=0.2, **{fact: "2"})) == "passed"

@@ -183,11 +183,4 @@ def _within(runs: Sequence[Run]) -> Iterator[Difference]:
 
 
 def _mixed(runs: Iterable[Run]) -> list[str]:
-    return [
-        fact
-        for fact, values in facts.values_by_fact(run.environment for run in runs).items()
-        if len(values) > 1 and fact != facts.HOST
-        if facts.is_patch_fact(fact)
-        or facts.is_confounder(fact)
-        or facts.without_name(fact)[0] == facts.PROGRAM_HASH
-    ]
+    return facts.mixed(run.environment for run in runs)

@@ -100,6 +100,16 @@ def defines_work(fact: str) -> bool:
     return without_name(fact)[0] in (COMMAND, PREPARE, CORE) or fact.startswith(WORKLOAD)
 
 
+def mixed(environments: Iterable[Mapping[str, str]]) -> list[str]:
+    """The facts whose differences keep these runs from being repeats of each other."""
+    return [
+        fact
+        for fact, values in values_by_fact(environments).items()
+        if len(values) > 1 and fact != HOST
+        if is_patch_fact(fact) or is_confounder(fact) or without_name(fact)[0] == PROGRAM_HASH
+    ]
+
+
 def short_name(fact: str) -> str:
     return fact.removeprefix(VULNERABILITY)
 
@@ -167,8 +177,8 @@ def in_common(before: Mapping[str, str], after: Mapping[str, str]) -> dict[str, 
 def changes(before: Mapping[str, str], after: Mapping[str, str]) -> tuple[Change, ...]:
     """The facts that differ, patch facts first.
 
-    A fact that one side did not record is no change, with one exception: a vulnerability that only
-    one of two kernels reports.
+    A fact that one side did not record is no change, with two exceptions: a vulnerability that only
+    one of two kernels reports, and a CPU quota that only one side has.
     """
     both_report = all(KERNEL in side for side in (before, after))
     differing = [
@@ -176,6 +186,10 @@ def changes(before: Mapping[str, str], after: Mapping[str, str]) -> tuple[Change
         for fact in {**before, **after}
         if fact not in _INCIDENTAL
         and not is_same(fact, before.get(fact), after.get(fact))
-        and ((fact in before and fact in after) or (both_report and fact.startswith(VULNERABILITY)))
+        and ((fact in before and fact in after) or (both_report and _absence_counts(fact)))
     ]
     return tuple(sorted(differing, key=lambda change: not is_patch_fact(change.fact)))
+
+
+def _absence_counts(fact: str) -> bool:
+    return fact == CPU_QUOTA or fact.startswith(VULNERABILITY)

@@ -113,8 +113,13 @@ def baseline_positions(earlier: Sequence[Mapping[str, str]], now: Mapping[str, s
         lambda at: facts.same_patches(earlier[at], earlier[last]),
         (at for at in latest_first if at <= last),
     )
-    # Another build of the core is another benchmark, and no repeat.
-    repeats = [at for at in alike if earlier[at].get(CORE) == earlier[last].get(CORE)]
+    # A check with another build, library or setting is no repeat, and would hold every gate.
+    repeats = [
+        at
+        for at in alike
+        if earlier[at].get(CORE) == earlier[last].get(CORE)
+        and not facts.mixed([earlier[at], earlier[last]])
+    ]
     return sorted(repeats[:_MOST_CHECKS])
 
 
@@ -183,7 +188,7 @@ def _baseline(name: str, runs: Sequence[Run], earlier: Sequence[Entry], store: S
     entries = [e for e in earlier if work.of(e.header.environment).get(name) == definition]
     while entries:
         # The repeats of one check share its label, and belong together.
-        checks = {header.label: header.environment for _, header in entries}
+        checks = {header.label: work.facts_of({name}, header.environment) for _, header in entries}
         # Work that only held checks have was new in the first of them, which so hides no cost.
         usable = [label for label in checks if label not in held] or [entries[0].header.label]
         positions = baseline_positions([checks[label] for label in usable], now[0].environment)

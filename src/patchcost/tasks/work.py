@@ -43,12 +43,18 @@ def metrics(name: str, runs: Iterable[Run]) -> set[str]:
     return measured
 
 
-def only(names: Collection[str], run: Run) -> Run:
-    """The run without the results, facts and doubts of any other work. The controls stay."""
-    pieces = of(run.environment)
+def facts_of(names: Collection[str], environment: Mapping[str, str]) -> dict[str, str]:
+    """A run's facts without those of any other work."""
+    pieces = of(environment)
     dropped = {fact for name in pieces.keys() - names for fact in pieces[name]}
     if facts.COMMAND in dropped:
         dropped |= {facts.PROGRAM, facts.PROGRAM_HASH}
+    return {fact: text for fact, text in environment.items() if fact not in dropped}
+
+
+def only(names: Collection[str], run: Run) -> Run:
+    """The run without the results, facts and doubts of any other work. The controls stay."""
+    pieces = of(run.environment)
     doubts = [
         doubt
         for doubt in run.doubts
@@ -57,7 +63,7 @@ def only(names: Collection[str], run: Run) -> Run:
     ]
     bare = replace(
         run,
-        environment={fact: text for fact, text in run.environment.items() if fact not in dropped},
+        environment=facts_of(names, run.environment),
         measurements=tuple(
             result
             for result in run.measurements

@@ -33,7 +33,8 @@ KillMode=process
 """
 _FILES = {
     "etc/hostname": "debian\n",
-    "etc/fstab": "/dev/vda1 /boot/efi vfat defaults 0 0\n",
+    # On a busy host, the emulated disk can take longer to appear than systemd usually waits.
+    "etc/fstab": "/dev/vda1 /boot/efi vfat x-systemd.device-timeout=1500 0 0\n",
     "etc/default/grub": "GRUB_TIMEOUT=0\nGRUB_DISABLE_LINUX_UUID=true\n"
     f"GRUB_CMDLINE_LINUX='{LINE}'\n",
     "etc/systemd/system/login.service": _NETWORK,
@@ -101,6 +102,19 @@ def _disk(folder, key):
     return disk
 
 
+def initramfs_for(package, folder):
+    """Makes a kernel package's initramfs on the host, which takes a guest many minutes."""
+    root = folder / "with-kernel"
+    _run("cp", "-a", _base(), root)
+    shutil.copy(package, root / "new.deb")
+    before = set(root.glob("boot/initrd.img-*"))
+    _run("chroot", root, "dpkg", "--force-depends", "-i", "/new.deb")
+    [made] = set(root.glob("boot/initrd.img-*")) - before
+    kept = made.rename(folder / made.name)
+    shutil.rmtree(root)
+    return kept
+
+
 def ssh(script, check=True):
     words = [shutil.which("ssh"), "-o", "ConnectTimeout=5", "debian", script]
     done = subprocess.run(words, capture_output=True, text=True, timeout=300)
@@ -141,8 +155,11 @@ def _started(words):
 
 
 @contextmanager
-def running(folder, monkeypatch, install_loader):
-    """Makes the name `debian` known to ssh. `install_loader` is run in a first, direct boot."""
+def running(folder, monkeypatch, install_loader, before_reboot=lambda: None):
+    """Makes the name `debian` known to ssh.
+
+    The script `install_loader` runs in a first, direct boot, after the function `before_reboot`.
+    """
     if os.uname().machine != "x86_64" or os.getuid() or sysconfig.get_python_version() != "3.11":
         pytest.skip("the guest is built by root on x86-64, with the packages of Python 3.11")
     key = sshd.make_key(folder / "key")
@@ -168,6 +185,7 @@ def running(folder, monkeypatch, install_loader):
     kernel, initrd = (next(_base().glob(f"boot/{name}-*")) for name in ("vmlinuz", "initrd.img"))
     try:
         with _started([*words, "-kernel", kernel, "-initrd", initrd, "-append", LINE]):
+            before_reboot()
             ssh(f"{install_loader} && umount /boot/efi && sync")
         with _started(words):
             yield

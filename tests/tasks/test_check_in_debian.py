@@ -25,27 +25,39 @@ def newer_kernel(folder):
     return max(names).removeprefix("linux-image-"), next(folder.glob("*.deb"))
 
 
+def send(file, path):
+    with file.open("rb") as content:
+        subprocess.run([shutil.which("ssh"), "debian", f"cat >{path}"], stdin=content, check=True)
+
+
+def patiently(script):
+    """Runs a script that can take longer than one ssh may, and returns what it printed."""
+    ssh(f"rm -f ended; (({script}) >printed 2>&1; echo $? >ended) >/dev/null 2>&1 &")
+    status, _, printed = until("test -s ended && cat ended printed").partition("\n")
+    print(printed, flush=True)
+    assert status == "0"
+    return printed
+
+
 def test_status_sees_a_kernel_coming_and_a_first_check_looks_back_at_it(tmp_path, monkeypatch):
     new, package = newer_kernel(tmp_path)
-    with debian.running(tmp_path, monkeypatch, GRUB):
-        old = ssh("uname -r").strip()
+    initramfs = debian.initramfs_for(package, tmp_path)
+    releases = []
+
+    def update():
+        releases.append(old := ssh("uname -r").strip())
         assert "Pending" not in ssh("patchcost status")
-        with package.open("rb") as file:
-            subprocess.run([shutil.which("ssh"), "debian", "cat >new.deb"], stdin=file, check=True)
-        # Making an initramfs can take longer than one ssh may.
-        ssh("systemd-run sh -c 'dpkg --force-depends -i /root/new.deb; echo $? >/root/installed'")
-        assert until("cat installed").strip() == "0"
-        said = " ".join(ssh("patchcost status").split())
+        send(package, "new.deb")
+        send(initramfs, f"/boot/{initramfs.name}")
+        patiently("rm /etc/kernel/postinst.d/initramfs-tools && dpkg --force-depends -i new.deb")
+        said = " ".join(patiently("patchcost status && journalctl --sync").split())
         assert f"kernel {new} is installed and not yet running" in said and "Forecast" in said
         assert f"patchcost ab --variant kernel:{old} --variant kernel:{new}" in said
 
-        ssh("systemctl reboot", check=False)
-        until(f"test $(uname -r) = {new} && systemctl is-active multi-user.target")
-        assert "Pending" not in ssh("patchcost status")
-        ssh("(patchcost check --time 2 >screen 2>&1; touch checked) >/dev/null 2>&1 &")
-        screen = until("test -e checked && cat screen")
-        print(screen)
+    with debian.running(tmp_path, monkeypatch, GRUB, update):
+        assert ssh("uname -r").strip() == new
+        screen = patiently("patchcost check --time 2")
         booted = ssh("date -d @$(sed -n 's/^btime //p' /proc/stat) +%F").strip()
         assert f"has run since {booted}" in " ".join(screen.split())
-        assert f"kernel: {old} -> {new}" in screen and "kernel's log" not in screen
-        assert len(screen.splitlines()) <= 24
+        assert f"kernel: {releases[0]} -> {new}" in screen and "kernel's log" not in screen
+        assert len(screen.splitlines()) <= 24 and "Pending" not in screen

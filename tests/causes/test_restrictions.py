@@ -55,6 +55,7 @@ def test_without_root_a_filter_is_named_and_has_no_figure():
     parts = {KernelPart.WHOLE: (3_600_000,), USER: (400_000,)}
     [found], text = answer(redis(parts, "accounting", seccomp_filters="1"))
     assert found.cost is None and text.startswith("A system-call filter") and "as root" in text
+    assert "may be too high" in next(restrictions.doubts([found])).text
 
 
 def test_a_forced_store_bypass_switch_is_named_first_unless_it_was_measured():

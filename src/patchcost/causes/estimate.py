@@ -176,6 +176,7 @@ def _here(
     rows = attribution.costs(active, findings, platform.machine())
     cost, interval, lower_bound = attribution.total(rows, active)
     restricted = restrictions.find(cpu_times, seen_on, tried.costs, _own_settings(here))
+    doubts = (*_doubts(status, program), *restrictions.doubts(restricted))
     # What is on for one process alone is measured with ab, and needs no sweep.
     by_process = {SWITCHES.get(restriction.name) for restriction in restricted}
     by_boot = [row for row in rows if row.name not in by_process]
@@ -193,8 +194,8 @@ def _here(
         if attribution.total(by_boot, active).lower_bound
         else "",
         notes=tuple(notes),
-        warnings=texts(_doubts(status, program)),
-        doubts=_doubts(status, program),
+        warnings=texts(doubts),
+        doubts=doubts,
         emulated=facts.EMULATED in here,
     )
 

@@ -10,6 +10,7 @@ from patchcost.causes.pieces import SwitchCost
 from patchcost.model import cpu_time
 from patchcost.model.causes import Restriction, Usage
 from patchcost.model.cpu_time import CpuTime, KernelPart
+from patchcost.model.doubts import Doubt, DoubtKind
 
 # A command may install a filter too briefly to be seen with it. This share of samples shows one.
 _LEAST_SHARE = 0.002
@@ -36,6 +37,15 @@ def find(
     if is_on and "ssbd" in switches and not switches["ssbd"].now:
         found.append(Restriction(name="ssbd", program=main.program, forced="force" in status))
     return tuple(found)
+
+
+def doubts(found: Sequence[Restriction]) -> Iterator[Doubt]:
+    if any(one.name == "seccomp" and one.cost is None for one in found):
+        text = (
+            "The filter's time counts here as ordinary work of the kernel, so the mitigations' "
+            "figures may be too high."
+        )
+        yield Doubt(DoubtKind.ASSUMED, text, "seccomp")
 
 
 def in_filters_ns(cpu_times: Sequence[CpuTime], usage: Usage) -> float:

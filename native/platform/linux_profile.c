@@ -32,7 +32,7 @@ enum {
     GENTLE_PERIOD_NS = 1999993,
     OBSERVING_PERIOD_NS = 999983, /* No timing shares a round with these. */
     BRISK_PERIOD_NS = 99991,
-    CALLS_IN_A_BURST_SAMPLE = 61,
+    CALLS_IN_A_BURST_SAMPLE = 17,
     CALLS_IN_A_SAMPLE = 13,
 };
 enum {

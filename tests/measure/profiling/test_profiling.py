@@ -6,13 +6,16 @@ from contextlib import contextmanager
 
 import pytest
 
+from patchcost.core import process
 from patchcost.measure import sitting
 from patchcost.measure.plan import Plan
+from patchcost.measure.profiling import rounds
 from patchcost.measure.progress import Progress
 from patchcost.measure.remote import collect, script
 from patchcost.model.cpu_time import KernelPart, is_kernel
 from patchcost.model.variant import PLAIN
 from patchcost.workloads.service import Service
+from support.tools import require
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="profiles need Linux")
 
@@ -39,11 +42,11 @@ each_engine = pytest.mark.parametrize("measure", [here, by_script])
 
 @contextmanager
 def running(argv):
-    with subprocess.Popen(argv) as process:
+    with subprocess.Popen(argv) as started:
         try:
-            yield process
+            yield started
         finally:
-            process.kill()
+            started.kill()
 
 
 def needs_kernel_samples(record):
@@ -136,3 +139,30 @@ def test_commands_with_names_share_a_label_and_each_must_stay_the_same(cli):
 )
 def test_a_service_has_a_name_that_a_reboot_leaves(service, options, test):
     assert (service.core_options, service.test) == (options, test)
+
+
+@pytest.mark.parametrize(
+    ("option", "group", "is_member"),
+    [
+        ("unit=db", "/system.slice/db.service", True),
+        ("unit=db", "/system.slice/system-db.slice/db@15-main.service/workers", True),
+        ("unit=db@15-main", "/system.slice/system-db.slice/db@15-main.service", True),
+        ("unit=db.scope", "/db.scope", True),
+        ("unit=db", "/system.slice/dbus.service", False),
+        ("unit=db", "/docker/db", False),
+        ("cgroup=/docker/db", "/docker/db/inner", True),
+        ("cgroup=/docker/db", "/docker/db2", False),
+    ],
+)
+def test_a_unit_or_cgroup_is_known_by_whole_names(option, group, is_member, tmp_path):
+    """One process seems to be in the group, through a mount that only the core sees."""
+    private = [require("unshare"), "--mount"]
+    if subprocess.run([*private, "true"], capture_output=True).returncode:
+        pytest.skip("this user cannot have mounts of its own")
+    (tmp_path / "cgroup").write_text(f"1:cpu:/\n0::{group}\n")
+    with running(["sleep", "100"]) as service:
+        line = f'mount --bind cgroup /proc/{service.pid}/cgroup && "$@"'
+        core = [process.executable(), "observe", "round_ns=0", "report=report", option]
+        subprocess.run([*private, "sh", "-c", line, "sh", *core], cwd=tmp_path, check=True)
+    [taken] = rounds.read(tmp_path / "report")
+    assert taken.usage["server"].processes == is_member

@@ -16,7 +16,7 @@ from patchcost.model.run import Run
 # a new build also calls its libraries more or less often.
 _MOST_CHANGED = 0.1
 # The mix of work is unlike if this share of the system calls are others than before.
-_MOST_OTHER_CALLS = 0.08
+_MOST_OTHER_CALLS = 0.25
 # It is unlike, too, if a count for each unit of work moved by this log ratio.
 _MOST_RATE_SHIFT = 0.1
 # Time is no exact unit of work, since a neighbour stretches it, so rates by it may move this far.
@@ -34,6 +34,8 @@ class Likeness(NamedTuple):
     # By what log ratio the system calls and the context switches rose, for each unit of work.
     more_calls: float
     more_switches: float
+    # The share of the system calls that are others than before. A slower server batches more.
+    other_calls: float
     # How the mix of work differs, in words that follow "since". It is empty for like work.
     unlike: str
 
@@ -67,6 +69,7 @@ def of(before: Sequence[tuple[Run, CpuTime]], after: Sequence[tuple[Run, CpuTime
         changed=changed if is_new_build and is_counted else set(),
         more_calls=max(_rise(old, new, _calls), 0.0),
         more_switches=max(_rise(old, new, lambda record: record.switches or 0), 0.0),
+        other_calls=_moved(_call_shares(old, new)),
         unlike=next(_differences(old, new, is_new_build), ""),
     )
 
@@ -74,16 +77,9 @@ def of(before: Sequence[tuple[Run, CpuTime]], after: Sequence[tuple[Run, CpuTime
 def _differences(
     old: Sequence[CpuTime], new: Sequence[CpuTime], is_new_build: bool
 ) -> Iterator[str]:
-    first, second = (sum((Counter(r.calls) for r in side), Counter[str]()) for side in (old, new))
-    if first and second and _is_frequent(old, new, _calls):
-        shares = {
-            name: (first[name] / first.total(), second[name] / second.total())
-            for name in first | second
-        }
-        moves = {name: abs(later - earlier) for name, (earlier, later) in shares.items()}
-        if sum(moves.values()) / 2 > _MOST_OTHER_CALLS:
-            name = max(moves, key=moves.__getitem__)
-            yield "{} went from {:.0%} to {:.0%} of its system calls".format(name, *shares[name])
+    if _moved(shares := _call_shares(old, new)) > _MOST_OTHER_CALLS:
+        name = max(shares, key=lambda name: abs(shares[name][1] - shares[name][0]))
+        yield "{} went from {:.0%} to {:.0%} of its system calls".format(name, *shares[name])
     if all(record.work for record in (*old, *new)):
         most, unit = _MOST_RATE_SHIFT, "the same work"
     elif is_new_build:
@@ -94,6 +90,19 @@ def _differences(
     for name, count in counts.items():
         if abs(rise := _rise(old, new, count)) > most:
             yield f"it had {math.exp(rise):.2g} times as many {name} for {unit}"
+
+
+def _call_shares(old: Sequence[CpuTime], new: Sequence[CpuTime]) -> dict[str, tuple[float, float]]:
+    """Each system call's share of all the calls on each side, if there are enough to matter."""
+    first, second = (sum((Counter(r.calls) for r in side), Counter[str]()) for side in (old, new))
+    if not (first and second and _is_frequent(old, new, _calls)):
+        return {}
+    names = first | second
+    return {name: (first[name] / first.total(), second[name] / second.total()) for name in names}
+
+
+def _moved(shares: dict[str, tuple[float, float]]) -> float:
+    return sum(abs(later - earlier) for earlier, later in shares.values()) / 2
 
 
 def _rise(old: Sequence[CpuTime], new: Sequence[CpuTime], count: _Count) -> float:

@@ -48,6 +48,8 @@ _BOOT_SHARE, _HOST_SHARE = 0.5, 2.0
 _MOVED_BY_NEW_KERNEL = 0.01
 # A part can appear from nothing, so its drift is at least this share of all the time.
 _LEAST_DRIFT = 0.001
+# If a share of the system calls are others, a suspect may move by this many times that share.
+_PER_OTHER_CALL = 2.0
 # About what one context switch and the waking before it cost.
 _SWITCH_US = 4.0
 # A smaller share of the time is too small to be a control.
@@ -133,7 +135,9 @@ def _suspects(before: Records, after: Records, alike: Likeness) -> Iterator[Susp
             candidates.append(
                 Suspect(part, parts, _DRIFT_OF_SWITCHES, controls, alike.more_switches)
             )
-    return (suspect for suspect in candidates if suspect.parts and suspect.controls)
+    for suspect in candidates:
+        if suspect.parts and suspect.controls:
+            yield suspect._replace(mix=suspect.mix + _PER_OTHER_CALL * alike.other_calls)
 
 
 def _against(suspect: Suspect, control: frozenset[str], before: Records, after: Records) -> Finding:

@@ -2,6 +2,7 @@ import math
 import random
 
 import pytest
+from msgspec.structs import replace
 
 import patchcost
 from patchcost import Plan
@@ -51,6 +52,28 @@ def test_it_does_not_repeat_for_a_test_that_it_never_measures(machine, store):
     machine(400.0, tests=("syscall", "pipe"))
     done = run_against("new", "base", fail_above=0.2, tries=4, store=store)
     assert (len(done.runs), done.comparison.gate.outcome) == (1, "undecided")
+
+
+def test_a_load_tool_beside_chosen_tests_is_judged_too(monkeypatch, store):
+    def side(label, time):
+        tool = native("wrk", time, kind="application", index="")
+        return run(label, native("syscall", 400.0), tool, native("command", 1e9, detail=True))
+
+    store.save(side("base", 100.0))
+    monkeypatch.setattr(stage, "run", lambda label, plan, **_: side(label, 400.0))
+    plan = Plan(tests=["syscall"], command=["wrk"])
+    done = run_against("new", "base", plan, fail_above=0.2, store=store)
+    assert done.comparison.gate.rows == ("wrk copies=1",)
+    assert done.comparison.gate.outcome == "failed"
+
+
+def test_a_command_that_failed_beside_chosen_tests_holds_the_gate(monkeypatch, store):
+    store.save(run("base", native("syscall", 400.0), native("command", 1e9, index="")))
+    failed = replace(run("new", native("syscall", 400.0)), failed_tests=("command",))
+    monkeypatch.setattr(stage, "run", lambda label, plan, **_: failed)
+    plan = Plan(tests=["syscall"], command=["false"])
+    done = run_against("new", "base", plan, fail_above=0.2, store=store)
+    assert done.comparison.gate.outcome == "undecided"
 
 
 def test_the_runs_of_an_exported_baseline_are_never_on_both_sides(machine, store, tmp_path):

@@ -9,8 +9,8 @@ from patchcost.errors import PatchcostError
 from patchcost.measure.plan import Plan
 from patchcost.measure.progress import Progress
 from patchcost.measure.remote.fleet import Hosts
-from patchcost.model.comparison import COMMAND, Comparison
-from patchcost.model.run import Run
+from patchcost.model.comparison import Comparison
+from patchcost.model.run import WHOLE_RUN, Run, failures
 from patchcost.results import sources
 from patchcost.results.selection import Selection, earlier_runs
 from patchcost.store.folder import Store
@@ -46,7 +46,6 @@ def run_against(
             f"--tries takes a count from 1 to {MOST_TRIES}, and needs --fail-above."
         )
     before = _baseline(baseline, label, store)
-    tests = [*plan.tests, *[COMMAND] * bool(plan.tests and plan.command)]
     measured: list[Run] = []
     for _ in range(tries):
         measured += repeating.measure(label, plan, hosts, repeats, store, progress)
@@ -54,7 +53,7 @@ def run_against(
         comparison = stages.compare_sides(
             sides,
             by_host=len(hosts) > 1,
-            tests=tests,
+            tests=_chosen_tests(plan, measured),
             tolerance=tolerance,
             fail_above=fail_above,
             earlier=earlier_runs(sides, store),
@@ -64,6 +63,18 @@ def run_against(
         if not undecided or any(judged.missing for judged in comparison.stages):
             break
     return Judged(tuple(measured), comparison)
+
+
+def _chosen_tests(plan: Plan, measured: Sequence[Run]) -> list[str]:
+    """With --test, all else that was measured counts too, under whatever names a tool gave it."""
+    if not plan.tests:
+        return []
+    tests = list(plan.tests)
+    for run in measured:
+        tests += (result.test for result in run.measurements if result.kind != "control")
+        tests += (record.test for record in run.cpu_times)
+        tests += (name.partition(" ")[0] for name in sorted(failures(run) - {WHOLE_RUN}))
+    return list(dict.fromkeys(tests))
 
 
 def _baseline(name: str, label: str, store: Store) -> stages.StageRuns:

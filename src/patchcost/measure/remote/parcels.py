@@ -28,7 +28,9 @@ def new_boundary() -> str:
 
 def receiving(files: Mapping[str, bytes]) -> str:
     """POSIX sh that writes these files into "$work", from their contents on its input."""
-    lines = [f'head -c {sum(map(len, files.values()))} >"$work/.parcel" || exit 2'] * bool(files)
+    lines = []
+    if files:
+        lines.append(f'head -c {sum(map(len, files.values()))} >"$work/.parcel" || exit 2')
     start = 1
     for name, content in files.items():
         path = f'"$work"/{shlex.quote(name)}'

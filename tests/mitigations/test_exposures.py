@@ -3,6 +3,8 @@ import re
 import pytest
 
 from patchcost import mitigations
+from patchcost.mitigations import exposures
+from patchcost.model.facts import Change
 from patchcost.model.status import Vulnerability
 
 
@@ -34,3 +36,34 @@ def test_spectre_2_has_the_cves_of_the_parts_that_the_cpu_has(detail, more):
 def test_nothing_is_made_up_for_a_new_flaw():
     assert cves("brand_new") == ()
     assert mitigations.exposure("brand_new") == ""
+
+
+EIBRS = "Mitigation: Enhanced / Automatic IBRS; IBPB: conditional; PBRSB-eIBRS: Not affected"
+BHI = ("CVE-2022-0001", "CVE-2022-0002")
+
+
+@pytest.mark.parametrize(
+    ("name", "before", "after", "expected"),
+    [
+        ("meltdown", None, "Mitigation: PTI", [("closed", ("CVE-2017-5754",))]),
+        ("meltdown", "Mitigation: PTI", "Vulnerable", [("opened", ("CVE-2017-5754",))]),
+        ("meltdown", None, "Not affected", []),
+        ("meltdown", None, "Vulnerable", []),
+        ("meltdown", "Mitigation: PTI | Vulnerable", "Mitigation: PTI", []),
+        ("srbds", "Unknown: Dependent on hypervisor status", "Mitigation: Microcode", []),
+        ("spectre_v2", EIBRS, f"{EIBRS}; BHI: SW loop, KVM: SW loop", [("closed", BHI)]),
+        ("spectre_v2", EIBRS, f"{EIBRS}; BHI: Vulnerable", []),
+        ("spectre_v2", EIBRS, f"{EIBRS}; BHI: Not affected", []),
+        ("spectre_v2", "Mitigation: Retpolines", "Mitigation: Retpolines; BHI: Retpoline", []),
+        (
+            "tsx_async_abort",
+            "Vulnerable: Clear CPU buffers attempted, no microcode; SMT vulnerable",
+            "Mitigation: Clear CPU buffers; SMT vulnerable",
+            [("partly closed", ("CVE-2019-11135",))],
+        ),
+    ],
+)
+def test_only_the_cves_whose_protection_changed_are_named(name, before, after, expected):
+    change = Change(f"vulnerability.{name}", before, after)
+    assert [(flaw.outcome, flaw.cves) for flaw in exposures.moved([change])] == expected
+    assert exposures.moved([change, Change("cpu", "one", "another")]) == []

@@ -56,9 +56,8 @@ def of_method(rows: Sequence[Row], run_counts: tuple[int, int]) -> list[str]:
         sentences.append("The sides are compared at the same state of the machine.")
     if any(row.method == "shares" for row in rows):
         sentences.append(
-            "A row of CPU time comes from how that time was divided, with the earlier side as "
-            "100%. It is a lower bound, and says how much more work the CPU does, not how much "
-            "longer anybody waits."
+            "A row of CPU time comes from how that time was divided. It is a lower bound, and "
+            "says how much more work the CPU does, not how much longer anybody waits."
         )
     if any(row.summary == "floor" for row in rows):
         sentences.append(

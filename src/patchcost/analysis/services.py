@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from patchcost.analysis import wording
+from patchcost.analysis.gate import main_rows
 from patchcost.model import cpu_time, facts, terms
 from patchcost.model.comparison import COMMAND, Row
 from patchcost.model.doubts import DoubtKind
@@ -43,7 +44,7 @@ def rows_by_name(services: Sequence[str], rows: Sequence[Row]) -> dict[str, list
 def headline(label: str, against: str, services: Sequence[str], rows: Sequence[Row]) -> str:
     """The overall answer, each service's result, the cause, and then any other tests' answer."""
     groups = rows_by_name(services, rows)
-    results = (_result(name, wording.deciding(members)) for name, members in groups.items())
+    results = (_result(name, least_favourable(members)) for name, members in groups.items())
     sentences = [overall(label, against, services, rows), f"{'; '.join(results)}."]
     causes = [row for members in groups.values() for row in members if row.spent]
     if causes:
@@ -58,8 +59,14 @@ def headline(label: str, against: str, services: Sequence[str], rows: Sequence[R
     return " ".join(sentences)
 
 
+def least_favourable(rows: Sequence[Row]) -> Row | None:
+    """The deciding row, except that a gain or no change never speaks for a row that is open."""
+    unsettled = [row for row in main_rows(rows) if row.verdict not in ("no_change", "faster")]
+    return wording.deciding(unsettled) or wording.deciding(rows)
+
+
 def overall(label: str, against: str, services: Sequence[str], rows: Sequence[Row]) -> str:
-    leading = map(wording.deciding, rows_by_name(services, rows).values())
+    leading = map(least_favourable, rows_by_name(services, rows).values())
     verdicts = [row.verdict if row else "untested" for row in leading]
     every = "both services" if len(verdicts) == 2 else f"all {len(verdicts)} services"
     if slower := verdicts.count("slower"):
@@ -69,7 +76,7 @@ def overall(label: str, against: str, services: Sequence[str], rows: Sequence[Ro
         return f"{label} is no slower than {against} for {every}."
     unclear = len(verdicts) - verdicts.count("no_change") - verdicts.count("faster")
     which = every if unclear == len(verdicts) else f"{unclear} of {len(verdicts)} services"
-    return f"It is not clear whether {label} is slower than {against} for {which}."
+    return f"For {which}, it is not clear whether {label} is slower than {against}."
 
 
 def _result(name: str, row: Row | None) -> str:

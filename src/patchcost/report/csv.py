@@ -14,7 +14,7 @@ _COLUMNS = (
     *("better", "before", "after", "ratio", "speed", "cost", "cost_low", "cost_high", "p", "q"),
     *("verdict", "level", "index", "detail", "before_count", "after_count", "reference_host"),
     *("before_mean", "before_deviation", "before_n", "after_mean", "after_deviation", "after_n"),
-    *("moments_of", "emulated", "before_measured", "after_measured"),
+    *("moments_of", "emulated", "before_measured", "after_measured", "doubts"),
 )
 # A spreadsheet takes a cell that starts with one of these for a formula.
 _FORMULA_STARTS = tuple("=+-@＝＋－＠")
@@ -63,7 +63,8 @@ def _cost(cost: float | None, interval: Interval | None) -> dict[str, object]:
 def _shared_columns(row: Row | GapRow) -> dict[str, object]:
     names = ("kind", "test", "metric", "before", "after", "p", "q", "verdict", "index")
     parameters = " ".join(f"{name}={value}" for name, value in row.parameters.items())
-    return {name: getattr(row, name) for name in names} | {"parameters": parameters}
+    texts = {"parameters": parameters, "doubts": " ".join(row.doubt_kinds)}
+    return {name: getattr(row, name) for name in names} | texts
 
 
 def _result(row: Row) -> dict[str, object]:

@@ -20,6 +20,7 @@ from patchcost.model.comparison import (
     row_name,
     stage_name,
 )
+from patchcost.model.doubts import DoubtKind
 from patchcost.model.run import Kind, Parameters, describe
 from patchcost.report import amounts, storage
 
@@ -130,6 +131,8 @@ def _implied(row: Row | GapRow, shared: Parameters) -> list[str]:
 
 def value(row: Row, amount: float) -> str:
     """Writes a value with the row's unit, unless `long_unit` puts the unit beside the name."""
+    if row.method == "shares":  # Shares give a ratio, and no amount of CPU time.
+        return ""
     return amounts.written(row.test, amount, row.unit, with_unit=not long_unit(row))
 
 
@@ -141,6 +144,8 @@ def long_unit(row: Row) -> str:
 
 
 def speed(row: Row | Average) -> str:
+    if isinstance(row, Row) and row.method in ("shares", "same_work"):  # CPU time is no speed.
+        return ""
     if row.cost is None or (isinstance(row, Row) and (_is_amount(row) or terms.is_percentile(row))):
         return ""
     if row.cost_interval:
@@ -164,7 +169,13 @@ def own_change(row: Row | Average) -> tuple[str, str]:
         return "", ""
     better = row.better if isinstance(row, Row) else "lower"
     ends = terms.own_interval(row.cost_interval, better)
-    return change(terms.own(row.cost, better), ends), between(ends)
+    shown = "" if isinstance(row, Row) and is_meaningless(row) else between(ends)
+    return change(terms.own(row.cost, better), ends), shown
+
+
+def is_meaningless(row: Row) -> bool:
+    """Whether a doubt voids the row's interval. That of a lower bound still holds for the bound."""
+    return row.is_void and row.doubt_kinds != (DoubtKind.LOWER_BOUND,)
 
 
 def name_with_quantity(row: Row, plain_name: str) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from patchcost.analysis import wording
+from patchcost.analysis import services, wording
 from patchcost.model import facts, terms
 from patchcost.model.comparison import Row
 from patchcost.model.doubts import DoubtKind
@@ -55,7 +55,7 @@ def render(fleet: Fleet, verbose: bool = False) -> str:
 def deciding(result: HostResult) -> Row | None:
     """The row that speaks for a host."""
     stages = result.comparison.stages if result.comparison else ()
-    return wording.deciding([row for stage in stages for row in stage.rows])
+    return services.least_favourable([row for stage in stages for row in stage.rows])
 
 
 def open_flaws(result: HostResult) -> dict[str, State]:
@@ -85,13 +85,12 @@ def _urgency(result: HostResult) -> tuple[bool, float, int]:
 def _answer(fleet: Fleet) -> str:
     hosts = fleet.hosts
     measured = [result for result in hosts if not result.error and fleet.label is not None]
-    rows = [deciding(result) for result in measured if result.comparison]
-    verdicts = [row.verdict if row else "untested" for row in rows]
+    verdicts = [_verdict(result) for result in measured if result.comparison]
     counts = {
         "slower": verdicts.count("slower"),
         "not slower": verdicts.count("no_change") + verdicts.count("faster"),
         "inconclusive": verdicts.count("inconclusive") + verdicts.count("untested"),
-        "with a new baseline": len(measured) - len(rows),
+        "with a new baseline": len(measured) - len(verdicts),
         "failed": sum(bool(result.error) for result in hosts),
     }
     states = {
@@ -107,6 +106,15 @@ def _answer(fleet: Fleet) -> str:
         return f"{opening}: {_counted(states | counts)}."
     protection = f" Their state: {_counted(states)}." if any(states.values()) else ""
     return f"{opening}: {_counted(counts)}.{protection}"
+
+
+def _verdict(result: HostResult) -> str:
+    """A test that gave no result may be just the one that got slower."""
+    row, stages = deciding(result), result.comparison.stages if result.comparison else ()
+    if not row:
+        return "untested"
+    is_incomplete = any(stage.missing for stage in stages)
+    return "inconclusive" if is_incomplete and row.verdict != "slower" else row.verdict
 
 
 def _counted(counts: dict[str, int]) -> str:

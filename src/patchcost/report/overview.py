@@ -23,7 +23,7 @@ _MOST_CALLS = 3
 _NOTABLE_GROWTH = 0.1
 # The time of these parts is paid once for each system call.
 _PAID_BY_CALL = (KernelPart.ENTRY, KernelPart.FILTERS)
-_HOW_SURE = "The true change very likely (95%) lies in the range in brackets."
+_HOW_SURE = "The true change is very likely (95%) to lie in the range in brackets."
 _UNSURE = " Inconclusive means that a cost is neither shown nor ruled out."
 _NOT_WAITING = (
     "This is more work for the CPU, not more waiting: with CPU to spare, users may notice less. "
@@ -93,7 +93,7 @@ def _changes(stage: Stage) -> Iterator[Block]:
     reports_flaws = any(fact.startswith(facts.VULNERABILITY) for fact in stage.environment)
     is_same = not any(change.fact.startswith(facts.VULNERABILITY) for change in stage.changes)
     if stage.services and reports_flaws and is_same:
-        yield "The system reports the same mitigations as before, so no CPU flaw's CVE was closed."
+        yield "The system reports no new mitigation for any CVE of the CPU."
 
 
 def service_rows(stage: Stage) -> list[Row]:
@@ -125,10 +125,10 @@ def _services(stage: Stage, tolerance: float) -> Iterator[Block]:
         return
     titles = {"name": "Service", "before": stage.against, "after": stage.label}
     table = tables.of_lines("results", titles | {"change": "change", "verdict": "verdict"}, lines)
-    yield table._replace(footnotes=remarks.footnotes(shown, stage.rows, tolerance))
-    if any(row.cost_interval for row in shown):
+    if any(figures.own_change(row)[1] for row in shown):
         is_unsure = any(row.verdict == "inconclusive" for row in shown)
         yield _HOW_SURE + (_UNSURE if is_unsure else "")
+    yield table._replace(footnotes=remarks.footnotes(shown, stage.rows, tolerance))
 
 
 def program_name(cost: CpuCost) -> str:
@@ -145,7 +145,9 @@ def _cpu(stage: Stage) -> Iterator[Block]:
     lines = []
     for cost in costly(stage):
         first, *more = _grown(cost)
-        lines.append(_part_line(first, program_name(cost), wording.least_cpu(cost)))
+        lines.append(
+            _part_line(first, program_name(cost), wording.least_cpu(cost))._replace(direction=1)
+        )
         lines += map(_part_line, more)
     is_bounded = bool(lines)
     lines += _unbounded(stage)

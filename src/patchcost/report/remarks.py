@@ -6,6 +6,7 @@ from patchcost.analysis import notes, wording
 from patchcost.model import terms
 from patchcost.model.comparison import Row
 from patchcost.model.words import listed
+from patchcost.report import figures
 
 ADJUSTED, _BY_CHANCE, _DOUBTED, _BORDERLINE = "*", "†", "‡", "§"
 # A change and its values that agree to half a percentage point look alike when they are rounded.
@@ -26,6 +27,8 @@ def verdict_mark(row: Row, tolerance: float) -> str:
     ends = row.cost_interval
     if row.verdict != "inconclusive" or not ends:
         return ""
+    if figures.is_meaningless(row):
+        return _DOUBTED
     reach = max(map(abs, terms.own_interval(ends, row.better) or ends))
     looks_small = reach < tolerance + _VISIBLE
     if not (looks_small or notes.excludes_zero(ends)):

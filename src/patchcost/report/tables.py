@@ -80,6 +80,7 @@ def results(stage: Stage, rows: Sequence[Row], tolerance: float) -> Table:
             for name, row, is_indented in figures.outline(section)
         ]
         sections.append(Section(titles, lines))
+    sections = _without_empty_columns(sections)
     return Table("results", sections, remarks.footnotes(rows, stage.rows, tolerance))
 
 
@@ -142,7 +143,16 @@ def by_host(ranked: Sequence[hosts.Line]) -> Table:
 
 
 def of_lines(kind: str, titles: dict[str, str], lines: list[Line]) -> Table:
-    return Table(kind, [Section(titles, lines)] if lines else [])
+    return Table(kind, _without_empty_columns([Section(titles, lines)]) if lines else [])
+
+
+def _without_empty_columns(sections: list[Section]) -> list[Section]:
+    cells = (cell for section in sections for line in section.lines for cell in line.cells.items())
+    empty = {"before", "after", "speed"} - {name for name, text in cells if text}
+    return [
+        Section({name: title for name, title in titles.items() if name not in empty}, lines)
+        for titles, lines in sections
+    ]
 
 
 def _probability(q: float | None) -> str:

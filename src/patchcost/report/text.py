@@ -154,10 +154,13 @@ def _table(table: Table) -> list[str]:
         cells += (_cells(line, columns) for line in lines)
         return terminal.table(cells, _align(columns), flexible=1 if table.kind == "hosts" else 2)
     # Where no row is tested, a note says so once, and the names get the room.
-    if "speed" in columns and {line.cells.get("verdict") for line in lines} <= {"untested", None}:
+    if "p" in table.sections[0].titles and {line.cells.get("verdict") for line in lines} <= {
+        "untested",
+        None,
+    }:
         columns = [name for name in columns if name != "verdict"]
     # Speed and change follow from each other, so one gives way if that keeps rows to one line.
-    spare = "speed" if "verdict" in columns else "change"
+    spare = "change" if "speed" in columns and "verdict" not in columns else "speed"
     choices = columns, [name for name in columns if name != spare or table.kind != "results"]
     layouts = [_together(table.sections, chosen) for chosen in choices]
     layouts += [_apart(table.sections, chosen) for chosen in choices]

@@ -133,6 +133,15 @@ def test_a_quota_on_one_side_does_not_pass():
     assert outcome(command("a", 200, cpu_quota="0.5"), command("b", 150))[1] == "undecided"
 
 
+def test_the_set_time_of_a_load_tool_does_not_pass_when_it_is_chosen_alone():
+    def side(label, time):
+        fields = {"kind": "application", "index": ""}
+        whole = native("command", 1e9, detail=True, **fields)
+        return run(label, native("wrk", time, **fields), whole)
+
+    assert outcome(side("a", 100), side("b", 400), tests=["command"])[1] == "undecided"
+
+
 def test_two_builds_under_one_label_do_not_pass():
     later = (command("b", seed=seed, program_sha256=str(seed)) for seed in range(2))
     assert outcome(command("a"), *later)[1] == "undecided"

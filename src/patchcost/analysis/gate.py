@@ -14,6 +14,11 @@ def speaks_for_all(row: Row) -> bool:
     return not row.detail and _is_index_or_program(row)
 
 
+def are_only_second_metrics(rows: Sequence[Row]) -> bool:
+    """Those of a program, such as a load tool's set time, cannot show that it is as fast."""
+    return all(row.detail for row in rows) and any(row.kind == "application" for row in rows)
+
+
 def main_rows(rows: Sequence[Row]) -> list[Row]:
     """The rows that speak for a stage: indexes and real programs, or failing those, every test."""
     whole = [row for row in rows if not row.detail] or list(rows)
@@ -41,6 +46,8 @@ def gate(comparison: Comparison, limit: float, tests: Sequence[str]) -> Gate:
             # Shares can fail a gate. Whether a test that was also timed passes is for its time.
             elif row.upper_bound >= limit and not any(own.test in row.beside for own in timed):
                 unsure.append(name)
+        if are_only_second_metrics(stage.rows):
+            unsure.append(f"{stage_name(stage)} (only second metrics)")
         # What was measured before and not after may be just what got slower.
         unsure += [f"{name} (not in {stage_name(stage)})" for name in stage.missing]
         if not stage.missing:

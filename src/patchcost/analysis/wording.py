@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from patchcost.analysis.gate import main_rows
+from patchcost.analysis.gate import are_only_second_metrics, main_rows
 from patchcost.model import cpu_time, terms
 from patchcost.model.comparison import (
     COMMAND,
@@ -131,7 +131,7 @@ def _worst_latency(rows: Sequence[Row]) -> str:
 def _answer(label: str, against: str, rows: Sequence[Row], opening: str) -> str:
     """The sentence that follows `opening`, which may be empty."""
     main = [row for row in main_rows(rows) if row.cost is not None]
-    if all(row.detail for row in rows) and any(row.kind == "application" for row in rows):
+    if are_only_second_metrics(rows):
         return f"{label} cannot be judged against {against}: they share only second metrics."
     if not main:
         return f"{label} cannot be set against {against}: no value is above zero on both sides."

@@ -17,11 +17,12 @@ _ROUNDING_ERROR = 0.41
 
 
 class Surroundings(NamedTuple):
-    """A host, its update if it had one, and its samples."""
+    """A host, the update that is asked about if it had one, and its samples."""
 
     host: Host
     update: Update | None
     usage: Usage
+    kernel_updates: list[Update]
 
 
 class Change(NamedTuple):
@@ -37,7 +38,7 @@ class Change(NamedTuple):
 
 def change(own: Surroundings, others: Mapping[str, Surroundings]) -> Change | str:
     """Returns the change, or else a clause that says why there is none."""
-    host, update, usage = own
+    host, update, usage, _ = own
     assert update
     start, end = updates.window(host, update)
     candidates, shared_end = _controls(own, others, start, end)
@@ -82,7 +83,7 @@ def _controls(
     unchanged_until = {}
     for name, other in others.items():
         if other.host is not own.host and len(other.usage.times):
-            theirs = filter(None, (other.update, *updates.kernel_updates(other.host)))
+            theirs = filter(None, (other.update, *other.kernel_updates))
             later = (update.start for update in theirs if update.end > start)
             unchanged_until[name] = min(end, other.usage.times[-1], *later)
     # A day on the later side holds the whole daily cycle.

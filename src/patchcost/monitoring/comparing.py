@@ -44,7 +44,9 @@ def compare(
     for host in recording.measured_hosts():
         if not recording.per or "work" in host.pieces:
             usage = host.usage(recording.per).between(start, end).compact()
-            around[host.name] = Surroundings(host, dates.get(host.name), usage)
+            around[host.name] = Surroundings(
+                host, dates.get(host.name), usage, updates.kernel_updates(host)
+            )
     found, left_out = [], {}
     for name in chosen or sorted(dates):
         if name not in around:

@@ -18,11 +18,18 @@ def suggest(comparison: Comparison, store: Store) -> None:
     if len(comparison.stages) > 1:
         return
     [stage] = comparison.stages
-    further = notes.further_runs(notes.open_rows(stage.rows))
+    unsettled = notes.open_rows(stage.rows)
+    further = notes.further_runs(unsettled)
     if not further or further[0]:
         return
     entries = [entry for entry in store.entries() if entry.header.label == stage.label]
-    for run in store.read(entries[-1:]):
+    wanted = {row.key for row in unsettled}
+    # Each service has runs of its own, and only those with open rows need more.
+    for run in store.read(entries[::-1][: _MOST_RUNS_TRIED if stage.services[1:] else 1]):
+        keys = {measurement.key for measurement in run.measurements}
+        if stage.services[1:] and not keys & wanted:
+            continue
+        wanted -= keys
         if run.origin == "run" and run.arguments is not None and _is_repeatable(run):
             words = ["run", stage.label, "--repeats", str(further[1]), *run.arguments]
             output.suggest("To measure more, and then compare again:", words)

@@ -22,11 +22,11 @@ from patchcost.model.comparison import (
     Stage,
     row_name,
 )
-from patchcost.report import figures, grid, hosts, method, overview, page, palette, tables
+from patchcost.report import figures, grid, hosts, method, overview, page, palette, remarks, tables
 from patchcost.report.charts import costs, depths, export, layout, samples
 
 # This matches a figure such as `21% (14-27)`, which a browser would break at its hyphen.
-_FIGURE = re.compile(r"([-+]?[\d.,]{1,9}% \([-+\d.,]{3,24}\))")
+_FIGURE = re.compile(r"((?:[-+]?[\d.,]{1,9}% )?\([-+\d.,]{3,24}\))")
 _MOST_PANELS = 4
 _MOST_CARDS = 4
 # More second metrics than this are shown only on request.
@@ -153,6 +153,8 @@ def _cards(stage: Stage) -> list[Card]:
     for row in rows:
         if row.test == INDEX:
             values = " → ".join(figures.value(row, value) for value in row.values)
+            if remarks.change_mark(row):
+                values += " as measured; the change is adjusted"
             cards.append(Card(_full_name(row), row, f"{values} · {figures.verdict(row)}"))
     tests = [row for row in rows if row.test != INDEX and row.kind != "probe"]
     tests = [row for row in tests if row not in commands]

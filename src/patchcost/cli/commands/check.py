@@ -141,7 +141,7 @@ def _in_full(checked: Check) -> str:
         mitigations = f"{status.summary(checked.status)} patchcost status has the details."
         opening = [*terminal.wrap(mitigations), *text.warnings(checked.status.warnings)]
         return terminal.paragraphs(
-            opening, [text.render(checked.comparison)], check_screen.waiting(checked)
+            opening, [text.render(checked.comparison, verbose=True)], check_screen.waiting(checked)
         )
     hindsight = checked.hindsight or Hindsight()
     closing = check_screen.NEXT_BASELINE if hindsight.update else check_screen.BASELINE

@@ -5,6 +5,7 @@ import pytest
 from msgspec.structs import replace
 
 from patchcost.errors import PatchcostError
+from patchcost.report.hosts import answer, lines
 from support.comparisons import hosts, machine, of_runs
 from support.runs import control, native, outside, run
 
@@ -164,3 +165,17 @@ def test_the_interval_of_a_gap_holds_the_truth_19_times_in_20():
 def test_a_headline_names_its_host_and_leaves_the_label_alone(label, syscall, opening):
     sides = run("before", native("syscall", 400)), run(label, native("syscall", syscall))
     assert by_host(*sides, tolerance=0.001).stages[0].headline.startswith(opening)
+
+
+@pytest.mark.parametrize(
+    ("later", "ending"),
+    [([outside("noisy", 80, 100, 120)], "up to 50% could hide."), ([], "some cannot be judged.")],
+)
+def test_the_summary_of_hosts_allows_for_every_test(later, ending):
+    runs = []
+    for host in ("n1", "n2"):
+        runs += [
+            run("a", outside("job", 100, 101, 99), outside("noisy", 99, 100, 101), host=host),
+            run("b", outside("job", 80, 81, 79), *later, host=host),
+        ]
+    assert answer(lines(of_runs(*runs, by_host=True))).endswith(ending)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from patchcost.analysis import wording
+from patchcost.analysis.gate import main_rows
 from patchcost.model import facts, nodes
 from patchcost.model.comparison import INDEX, Comparison, Row, Stage, stage_name
 from patchcost.model.doubts import Doubt
@@ -88,7 +89,9 @@ def answer(ranked: Sequence[Line]) -> str:
     elif all(line.row and line.row.verdict == "untested" for line in ranked):
         opening = f"The {len(hosts):,} hosts have single values, which cannot be told from noise."
     else:
-        bound = wording.hidden_cost([line.row for line in ranked if line.row])
+        # The row that speaks for a host need not be the one with the widest interval.
+        main = [row for line in ranked for row in main_rows(line.stage.rows)]
+        bound = "" if any(line.stage.missing for line in ranked) else wording.hidden_cost(main)
         hidden = f"; one of up to {bound} could hide" if bound else ", but some cannot be judged"
         return f"No slowdown was found on {len(hosts):,} hosts{hidden}."
     return (

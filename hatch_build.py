@@ -1,4 +1,4 @@
-"""Compiles the native core into the wheel. docs/cores.md lists the targets.
+"""Compiles the native core into the wheel. docs/platforms.md lists the targets.
 
 python hatch_build.py                            the checkout's own core
 python hatch_build.py TARGET OUTPUT              one target's core

@@ -114,9 +114,9 @@ def test_a_macos_core_fits_its_tag_and_makes_only_checked_calls(
         for at, kind in struct.iter_unpack("<IB11x", core[table : table + 16 * count])
         if kind == undefined
     }
-    checked = set(re.findall(r"`(\w+)`", (ROOT / "docs/cores.md").read_text()))
+    checked = set(re.findall(r"`(\w+)`", (ROOT / "native/platform/darwin.c").read_text()))
     assert "getppid" in imported
-    assert imported - checked <= ISO_C, "check it against Apple's source, and add it to the table"
+    assert imported - checked <= ISO_C, "check it against Apple's source, and add it to darwin.c"
 
 
 # And what the compiler puts in.

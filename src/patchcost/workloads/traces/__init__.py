@@ -1,1 +1,1 @@
-"""Traces of file operations: their format, and the ways to make one. See docs/traces.md."""
+"""Traces of file operations: their format, and the ways to make one. See docs/storage.md."""

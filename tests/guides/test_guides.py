@@ -217,9 +217,25 @@ def _clone(folder):
     shutil.copytree(ROOT, folder, ignore=left_out, dirs_exist_ok=True)
 
 
+@contextmanager
+def _busy_redis(folder):
+    socket = ["--unixsocket", folder / "redis.sock", "--port", "0", "--save", ""]
+    load = f"while :; do redis-benchmark -s {folder}/redis.sock -t get -n 20000; done"
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    with (
+        subprocess.Popen([require("redis-server"), *socket], **quiet) as server,
+        subprocess.Popen(["sh", "-c", load], **quiet) as client,
+    ):
+        try:
+            yield
+        finally:
+            client.kill()
+            server.kill()
+
+
 def test_every_command_of_the_readme_works(tmp_path, hosts, postgresql, slow_syscalls):
     shorter = {"patchcost check": "patchcost check --time 2", "--time 15": "--time 1"}
-    shorter |= {"-T 2": "-t 100", "--ssh web1": "--test syscall --time 0.3 --ssh web1"}
+    shorter |= {"-T 2": "-t 100", "--pid redis": "--time 1 --pid redis"}
     shorter |= {"- pgbench": "-time 1 -- pgbench", "--fail-above 5": "--time 2 --fail-above 5"}
     kernel = next(unpacked("linux-image-amd64").glob("boot/vmlinuz-*"))
     emulated = f"off --emulate Nehalem --guest-kernel {kernel} --repeats 3 --time 3 -- du -s docs #"
@@ -234,16 +250,19 @@ def test_every_command_of_the_readme_works(tmp_path, hosts, postgresql, slow_sys
     shutil.copy(logs / "report.txt", guide.folder / "old.txt")
     shutil.copy(logs / "patched.txt", guide.folder / "new.txt")
 
-    assert "baseline" in guide("Before the update")
+    assert "baseline" in guide("The update is coming")
     assert "is slower" in guide("After the update", *patch(slow_syscalls, 300).split())
-    guide("Did the update hurt my program?")
+    looked_back = guide("The update is already in", PATCHCOST_STORE=str(tmp_path / "new"))
+    assert "update" in looked_back and "baseline" in looked_back
+    with _busy_redis(tmp_path):
+        assert "redis-server" in guide("I can only observe the server")
     with postgresql():
         subprocess.run(["pgbench", "-iq"], check=True, capture_output=True)
-        guide("What did it cost our database or our build?")
+        guide("What did it cost our services?")
     assert "tps" in (guide.folder / "report.html").read_text()
     assert "passed" in guide("Is the new build slower?")
     assert "web2" in guide("Which hosts were hit?")
-    assert "The plan for spare" in guide("What does each mitigation cost?")
+    assert "The plan for spare" in guide("Why is it slower?")
     guide("When did it get slower?")
     assert "724.4" in guide("What do these old results say?")
     guide.finish()
@@ -256,4 +275,4 @@ def test_a_git_url_installs_a_patchcost_that_answers(tmp_path):
         subprocess.run([*git, *words], cwd=source, check=True, capture_output=True)
     url = {"pip install .": f"pip install git+file://{source}"}
     guide = Guide("README", tmp_path, {"patchcost check": "patchcost check --time 2"}, url)
-    assert "baseline" in guide("Before the update")
+    assert "baseline" in guide("The update is coming")

@@ -37,12 +37,12 @@ _REFERENCE_SECONDS = 30.0
 _MOST_GROWTH = 2.0
 
 _BY_CLASS = {
-    "compute": Allowance(run=0.012, boot=0.005, has_floor=True, feels_load=False),
-    "call": Allowance(run=0.010, boot=0.008, has_floor=True, feels_load=False),
+    "compute": Allowance(run=0.012, boot=0.010, has_floor=True, feels_load=False),
+    "call": Allowance(run=0.010, boot=0.015, has_floor=True, feels_load=False),
     "memory": Allowance(run=0.018, boot=0.025, has_floor=True, feels_load=False),
     "process": Allowance(run=0.020, boot=0.025, has_floor=True),
-    "compute-copies": Allowance(run=0.015, boot=0.005, has_floor=True),
-    "call-copies": Allowance(run=0.015, boot=0.008, has_floor=True),
+    "compute-copies": Allowance(run=0.015, boot=0.010, has_floor=True),
+    "call-copies": Allowance(run=0.015, boot=0.015, has_floor=True),
     "memory-copies": Allowance(run=0.025, boot=0.025, has_floor=True),
     "process-copies": Allowance(run=0.025, boot=0.025, has_floor=True),
     # In its fastest rounds neither end of the ping-pong falls asleep, which is another test.

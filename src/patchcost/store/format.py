@@ -12,6 +12,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from patchcost.model import host_names
+from patchcost.model.cpu_time import CpuTime
 from patchcost.model.masking import masked_label, masked_run, masked_values
 from patchcost.model.run import FORMAT, Measurement, Run
 
@@ -94,6 +95,9 @@ def _usable_run(content: bytes) -> Run:
     for measurement in run.measurements:
         if not _is_usable(measurement):
             raise DamagedError(f"the test {measurement.test!r} has no usable values")
+    for record in run.cpu_times:
+        if not _is_whole(record):
+            raise DamagedError(f"the CPU time of {record.test!r} has impossible values")
     return run
 
 
@@ -130,3 +134,10 @@ def _is_usable(measurement: Measurement) -> bool:
         return moments.count >= 1 and moments.deviation >= 0 and math.isfinite(moments.mean)
     # JSON has no NaN or infinity, so a sum that is not finite means absurd samples.
     return bool(measurement.samples) and math.isfinite(sum(measurement.samples))
+
+
+def _is_whole(record: CpuTime) -> bool:
+    counts = [*record.calls.values(), record.switches, record.faults, record.work, record.seconds]
+    amounts = [*(time for times in record.parts.values() for time in times), record.period_us]
+    has_equal_slices = len({len(times) for times in record.parts.values()}) == 1
+    return has_equal_slices and all(0 <= (amount or 0) < 2**63 for amount in (*amounts, *counts))

@@ -8,8 +8,10 @@ from patchcost.core.protocol import Calls, InKernel, InProgram, Profile, Usage
 from patchcost.errors import PatchcostError
 from patchcost.measure.profiling import records, size
 from patchcost.model.cpu_time import USER, CpuTime, Function, KernelPart
+from patchcost.store import format
 from patchcost.workloads.service import ObservedWorkload, Service
 from patchcost.workloads.workload import CommandWorkload
+from support.runs import run
 
 MS = 10**6
 COMMAND = CommandWorkload(
@@ -102,3 +104,10 @@ def test_the_records_of_a_run_fit_in_15_kb_and_keep_their_totals(count):
     fitted = size.fitted([large, replace(large, role="load tool")][:count] * max(1, count // 2))
     assert len(msgspec.json.encode(fitted)) <= 15_000
     assert {(r.total_us, sum(r.calls.values())) for r in fitted} == {(large.total_us, 99_000)}
+
+
+@pytest.mark.parametrize("parts", [{}, {"du": (1, 2), USER: (1,)}, {"du": (-1,)}])
+def test_a_stored_record_with_impossible_parts_is_damaged(parts):
+    damaged = replace(run("x"), cpu_times=(replace(record(lines("timer")), parts=parts),))
+    with pytest.raises(format.DamagedError, match="CPU time of 'command'"):
+        format.decode(format.encode(damaged))

@@ -126,7 +126,9 @@ def test_a_gain_in_one_test_does_not_clear_a_service_with_an_open_one():
         return run(label, *tests, web, **{"command.db": "load", "command.web": "load"})
 
     headline = of_runs(stage("a", 1), stage("b", 3)).stages[0].headline
-    assert headline.startswith("For 1 of 2 services, it is not clear whether b is slower than a.")
+    assert headline.startswith(
+        "b may or may not be slower than a: it is not clear for 1 of 2 services."
+    )
 
 
 def test_a_speed_never_has_an_absurd_interval():

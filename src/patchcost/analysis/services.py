@@ -46,6 +46,16 @@ def headline(label: str, against: str, services: Sequence[str], rows: Sequence[R
     groups = rows_by_name(services, rows)
     results = (_result(name, least_favourable(members)) for name, members in groups.items())
     sentences = [overall(label, against, services, rows), f"{'; '.join(results)}."]
+    # A service whose rate held up can still answer more slowly, and its users feel that.
+    tails = [
+        row
+        for members in groups.values()
+        if not any(row.verdict == "slower" and not row.detail for row in members)
+        for row in members
+        if row.verdict == "slower" and terms.is_percentile(row)
+    ]
+    if tails:
+        sentences.append(f"However, {wording.said(max(tails, key=lambda row: row.cost or 0))}.")
     causes = [row for members in groups.values() for row in members if row.spent]
     if causes:
         places = listed((cpu_time.where(part) for row in causes for part in row.spent), 3)
@@ -76,7 +86,7 @@ def overall(label: str, against: str, services: Sequence[str], rows: Sequence[Ro
         return f"{label} is no slower than {against} for {every}."
     unclear = len(verdicts) - verdicts.count("no_change") - verdicts.count("faster")
     which = every if unclear == len(verdicts) else f"{unclear} of {len(verdicts)} services"
-    return f"For {which}, it is not clear whether {label} is slower than {against}."
+    return f"{label} may or may not be slower than {against}: it is not clear for {which}."
 
 
 def _result(name: str, row: Row | None) -> str:

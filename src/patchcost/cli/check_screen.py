@@ -76,7 +76,7 @@ def later(checked: Check, comparison: Comparison, warnings: Sequence[str]) -> st
     ]
     return _fitted(
         [terminal.bold(_answer(whole) + _unknown(checked, whole)), changes],
-        _rows(whole),
+        _rows(whole, comparison.tolerance),
         warnings,
         closing,
     )
@@ -139,7 +139,7 @@ def _changes(stage: Stage, since: str) -> list[str]:
     return [f"Changed since the check of {since}:", *map(terminal.clipped, lines)]
 
 
-def _rows(stage: Stage) -> list[str]:
+def _rows(stage: Stage, tolerance: float) -> list[str]:
     """All the user's own work comes first, then the indexes, then the tests that moved most."""
 
     def rank(row: Row) -> tuple[int, bool, float]:
@@ -159,8 +159,12 @@ def _rows(stage: Stage) -> list[str]:
     for row in (shown := sorted(candidates, key=rank)[: max(_MOST_ROWS, own)]):
         values = (figures.value(row, amount) for amount in row.values)
         name = wording.short_name(row).replace("latency-", "").replace("system index", "index")
-        table.append([name, *values, *text.judgement(row)])
-    return [*terminal.named_table(table, "<>><<"), *terminal.wrap(remarks.adjustment(shown))]
+        change, verdict = text.judgement(row)
+        marked = verdict._replace(text=verdict.text + remarks.verdict_mark(row, tolerance))
+        table.append([name, *values, change, marked])
+    footnotes = remarks.footnotes(shown, stage.rows, tolerance)
+    explained = [line for note in footnotes for line in terminal.wrap(note, hanging="  ")]
+    return [*terminal.named_table(table, "<>><<"), *explained]
 
 
 def _next_step(checked: Check, stage: Stage) -> list[str]:

@@ -112,7 +112,9 @@ def _services(stage: Stage, tolerance: float) -> Iterator[Block]:
         chosen = timed + ([leading] if leading and leading not in timed else [])
         for row in chosen:
             name = row.test if len(timed) < 2 else describe(row.test, row.parameters)
-            what = "CPU time" if row.method == "shares" else terms.quantity(row)
+            what = terms.quantity(row)
+            if row.method == "shares":
+                what = "CPU time, at least" if row.spent else "CPU time"
             lines.append(tables.result(f"{name} {what}", row, tolerance))
         tails = [row for row in rows if row.detail and terms.is_percentile(row)]
         # Of the percentiles that are slower, the highest is shown.

@@ -16,7 +16,7 @@ KERNEL, COMPUTATION = "kernel", "computation"
 class _Recipe(NamedTuple):
     # The weighted sum of these probes is one such event. Negative weights take out other events.
     probes: Mapping[str, float]
-    # A real program's event may cost this fraction less or more than the probe's. docs/causes.md
+    # A real program's event may cost this fraction less or more than the probe's. docs/method.md
     # says where the fractions come from.
     allowance: float
 

@@ -1,6 +1,6 @@
 """Finds a drift in a series: a steady rise or fall between two levels, where there is no step.
 
-All values are natural logs. docs/watching.md has the method.
+All values are natural logs. docs/method.md has the method.
 """
 
 import math

@@ -2,7 +2,7 @@
 
 A quick search proposes too many steps, and the weakest are then dropped until all the rest have
 enough evidence. A step's p allows for every date that was tried and for a look after every run, so
-0.05 means about one false alarm in twenty years of daily runs. docs/watching.md has the method.
+0.05 means about one false alarm in twenty years of daily runs. docs/method.md has the method.
 """
 
 import math

@@ -45,6 +45,7 @@ class Server:
             time.sleep(0.1)
             if self.is_ready():
                 return self
+        self.__exit__()
         raise RuntimeError(f"{type(self).__name__} did not start.")
 
     def __exit__(self, *_):
@@ -118,12 +119,12 @@ class PostgreSQL(Server):
         return ["pgbench", "-h", "127.0.0.1", "-p", self.port, "-U", "postgres"]
 
     def is_ready(self):
-        return _start([*self._client(), "-i"]).wait() == 0
+        return _start([*self._client(), "-i", "postgres"]).wait() == 0
 
     def load(self, requests, clients, flags):
         clients //= 5
         size = ["-t", requests // clients] if requests else ["-T", _LONGEST_LOAD_SECONDS]
-        return [*self._client(), "-n", "-S", "-c", clients, *size, *flags]
+        return [*self._client(), "-n", "-S", "-c", clients, *size, *flags, "postgres"]
 
 
 def cpu_cost(kind, folder, first, second, seconds=25):

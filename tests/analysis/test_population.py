@@ -112,7 +112,7 @@ def test_failures_on_the_later_side_are_a_finding(cli, tmp_path):
     (tmp_path / "t.csv").write_text(TIMED_OUT)
     text = " ".join(cli("compare", "t.csv", "--fail-above", 20, status=3).stdout.split())
     assert text.startswith("after cannot be judged against before: build failed at least once.")
-    assert "after: A failed result was left out in line 7 and 2 more" in text
+    assert "after: A failed result was left out in lines 7, 8 and 9" in text
     cli("import", "t.csv")
     cli("compare", "before", "after", "--fail-above", 20, status=3)
     cli("compare", "after", "before", "--fail-above", 20)

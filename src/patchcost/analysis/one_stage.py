@@ -5,7 +5,16 @@ from itertools import chain
 
 from msgspec.structs import replace
 
-from patchcost.analysis import averages, copies, cpu_costs, doubts, notes, rows, services, wording
+from patchcost.analysis import (
+    averages,
+    cpu_costs,
+    doubts,
+    notes,
+    reimports,
+    rows,
+    services,
+    wording,
+)
 from patchcost.analysis.gate import speaks_for_all
 from patchcost.errors import PatchcostError
 from patchcost.model import facts
@@ -27,7 +36,7 @@ def compare(
     earlier: Sequence[Run] = (),
 ) -> Stage:
     """With `at_medians`, a cost that was taken from floors is stated at the baseline's median."""
-    before, after = (side._replace(runs=copies.merged(side.runs)) for side in (before, after))
+    before, after = (side._replace(runs=reimports.merged(side.runs)) for side in (before, after))
     environments = [facts.merged(run.environment for run in side.runs) for side in (before, after)]
     changes = facts.changes(*environments)
     same_clock = not any(change.fact in _CLOCK_FACTS for change in changes)

@@ -45,7 +45,8 @@ def quantity(subject: Metric) -> str:
     if is_percentile(subject):
         [rank, *_] = _PERCENTILE.findall(subject.metric)
         others = re.split(r"[-_ ]+", subject.metric.replace(rank, " ", 1).strip("-_ "))
-        return " ".join([rank, *filter(None, others)] + ["latency"] * ("lat" not in subject.metric))
+        name = " ".join([rank, *filter(None, others)])
+        return name if "lat" in subject.metric else f"{name} latency"
     if subject.metric not in PLAIN_METRICS:
         return subject.metric
     if subject.better == "lower":

@@ -22,6 +22,7 @@ from patchcost.model.comparison import (
 )
 from patchcost.model.doubts import DoubtKind
 from patchcost.model.run import Kind, Parameters, describe
+from patchcost.model.words import listed
 from patchcost.report import amounts, storage
 
 KIND_TITLES = {"application": "Real applications", "synthetic": "Synthetic tests"}
@@ -276,8 +277,7 @@ def doubts(comparison: Comparison) -> list[str]:
 
 def gate(result: Gate) -> str:
     limit = f"{result.limit * 100:g}%"
-    more = len(result.rows) - _MOST_GATE_ROWS
-    names = ", ".join(result.rows[:_MOST_GATE_ROWS]) + (f" and {more} more" if more > 0 else "")
+    names = listed(result.rows, _MOST_GATE_ROWS)
     return {
         "passed": f"The gate passed: the cost is below {limit}.",
         "failed": f"The gate failed: the cost is above {limit} in {names}.",

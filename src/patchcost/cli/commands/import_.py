@@ -3,6 +3,7 @@ import click
 from patchcost.cli import output, usage
 from patchcost.cli.flags import options, reading
 from patchcost.importers.hints import Hints
+from patchcost.model.words import counted
 from patchcost.report import terminal
 from patchcost.results import transfer
 from patchcost.store.folder import Store
@@ -31,5 +32,5 @@ def command(
         for warning in stage.warnings:
             output.warning(f"{stage.label}: {warning}")
         known = f"; {stage.known} already in the store" if stage.known else ""
-        text = f"{stage.label}: added {stage.added} run{'s' * (stage.added != 1)}{known}."
+        text = f"{stage.label}: added {counted(stage.added, 'run')}{known}."
         output.result("\n".join(terminal.wrap(text, hanging="  ")))

@@ -2,6 +2,7 @@ import click
 
 from patchcost.cli import output
 from patchcost.cli.flags import options
+from patchcost.model.words import counted
 from patchcost.store.folder import Store
 
 
@@ -15,4 +16,4 @@ def command(names: tuple[str, ...], form: str, store: Store) -> None:
     if form == "json":
         output.as_json({"removed": removed})
     else:
-        output.result(f"Removed {removed} run{'s' * (removed != 1)}.")
+        output.result(f"Removed {counted(removed, 'run')}.")

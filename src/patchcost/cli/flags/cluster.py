@@ -61,10 +61,11 @@ def flags(function: Callable[..., Any]) -> Callable[..., Any]:
     @_FLAGS
     @functools.wraps(function)
     def with_slurm(*args: Any, slurm: bool, dry_run: bool, **kwargs: Any) -> Any:
-        repeats = kwargs["repeats"]  # This flag serves runs here too.
+        repeats = kwargs["repeats"]  # Runs without --slurm take --repeats too.
         chosen = options.take(kwargs, Slurm.__struct_fields__)
         kwargs["repeats"] = repeats
-        for flag in (*chosen, *["dry-run"] * dry_run):
+        given = [*chosen, "dry-run"] if dry_run else list(chosen)
+        for flag in given:
             if not slurm and flag != "repeats":
                 raise PatchcostError(f"--{flag} is for jobs. Add --slurm.")
         return function(*args, slurm=Slurm(**chosen) if slurm else None, dry_run=dry_run, **kwargs)

@@ -7,7 +7,7 @@ from patchcost.history.report import words
 from patchcost.model import facts, history, terms
 from patchcost.model.comparison import as_cost
 from patchcost.model.history import Group, Notice, Shift, Watch
-from patchcost.model.words import listed
+from patchcost.model.words import counted, listed
 from patchcost.report import figures, terminal, text
 from patchcost.report.terminal import Cell
 
@@ -38,7 +38,7 @@ def _summary(watch: Watch) -> str:
     times = {(run.time, run.host) for run in watch.bad_runs}
     rest = f"-v shows all {len(members):,} shifts in full"
     if times:
-        rest += f". {words.counted(len(times), 'single run')} stood out"
+        rest += f". {counted(len(times), 'single run')} stood out"
     return terminal.paragraphs(
         terminal.bold(watch.headline),
         _notices(watch.notices),

@@ -5,16 +5,13 @@ from itertools import groupby
 
 from patchcost.model import history, terms, units
 from patchcost.model.history import Group, Shift, Watch
+from patchcost.model.words import counted
 
 _MOST_BAD_RUNS = 5
 
 
 def date(moment: datetime) -> str:
     return f"{moment:%Y-%m-%d}" if moment.time() == time() else f"{moment:%Y-%m-%d %H:%M} UTC"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
 def members(watch: Watch) -> dict[int, list[Shift]]:

@@ -27,6 +27,7 @@ from patchcost.importers.table.subjects import (
 from patchcost.model import units
 from patchcost.model.doubts import Doubt
 from patchcost.model.run import Better, Moments
+from patchcost.model.words import listed
 
 MAX_STAGES = 100
 MAX_RESULTS = 50_000
@@ -270,8 +271,10 @@ def _in_words(layout: Layout, groups: Sequence[Sequence[Series]]) -> str:
 
 
 def omission(what: str, lines: Sequence[int]) -> list[str]:
-    more = f" and {len(set(lines)) - 1} more" if len(set(lines)) > 1 else ""
-    return [f"{what} was left out in line {min(lines)}{more}."] if lines else []
+    if not lines:
+        return []
+    noun = "lines" if len(set(lines)) > 1 else "line"
+    return [f"{what} was left out in {noun} {listed(map(str, sorted(lines)), 3)}."]
 
 
 def _is_numbered(block: Block, place: int) -> bool:

@@ -134,7 +134,8 @@ def _rounds(
         if tag == script.PREPARE:
             argv, role = ("/bin/sh", "-c", workload.prepare), "prepare step"
         outcome = command.checked(line, argv, workload.limit_seconds, folder / "errors", role)
-        outcomes += [outcome] * (tag != script.PREPARE)
+        if tag != script.PREPARE:
+            outcomes.append(outcome)
         if tag not in (script.PREPARE, script.WARMUP, script.PROFILE):
             printed = folder / "rounds" / f"{script.OUTPUT}{tag}"
             errors = printed.with_name(f"{printed.name}.errors")

@@ -127,7 +127,7 @@ def legend(entries: Sequence[tuple[str, dict[str, Any]]], width: float) -> Part:
             start = left + x + _LEGEND_MARK
             theme.write(figure, start, top + y, text, size=theme.SMALL, color=palette.MUTED)
 
-    return Part(height + 6 * bool(placed), paint)
+    return Part(height + 6 if placed else height, paint)
 
 
 def marker(

@@ -18,7 +18,10 @@ def large_read(size: int) -> Trace:
 
 
 def tree_copy(count: int, *, flush: bool) -> Trace:
-    return follow([*_copy_steps(count), *[Step("sync")] * flush])
+    steps = list(_copy_steps(count))
+    if flush:
+        steps.append(Step("sync"))
+    return follow(steps)
 
 
 def _sizes(count: int) -> list[int]:

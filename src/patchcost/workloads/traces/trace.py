@@ -119,7 +119,7 @@ class Model:
         )
 
     def _declare(self, step: Step) -> None:
-        folders = ancestors(step.path) + [step.path] * (step.verb == "folder")
+        folders = ancestors(step.path) + ([step.path] if step.verb == "folder" else [])
         if not self._altered.isdisjoint([*folders, step.path]):
             raise ImpossibleError(f"{step.path} cannot have been there from the start")
         for path in (*folders, step.path):

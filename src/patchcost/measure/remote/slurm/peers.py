@@ -87,7 +87,7 @@ def _in_speed(by_host: Mapping[str, Sequence[Run]]) -> Iterator[Doubt]:
         values = {host: fmean(logs[key] for key in keys) for host, logs in times.items()}
         # Of two nodes, the slower is named.
         centre = min(values.values()) if len(values) == 2 else median(values.values())
-        spread = median(abs(value - centre) for value in values.values()) * (len(values) > 2)
+        spread = median(abs(value - centre) for value in values.values()) if len(values) > 2 else 0
         for host, value in values.items():
             gap = value - centre
             if abs(gap) > max(limit, _DEVIATIONS * _DEVIATION_PER_MAD * spread):

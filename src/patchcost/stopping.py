@@ -6,7 +6,7 @@ import time
 from typing import Any
 
 _NAMES = ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK")
-# timeout(1) and a closing terminal each send two signals at once, and mean one.
+# timeout(1) and a closing terminal each send two signals at once, which count as one request.
 _ECHO_SECONDS = 1.0
 _RETRY_SECONDS = 0.02
 
@@ -65,6 +65,7 @@ def _raise_again(lost: "sys.UnraisableHookArgs") -> None:
         if sys.platform == "win32":
             signal.raise_signal(number)
         else:
-            signal.pthread_kill(main, number)  # Only this also ends a wait of that thread.
+            # Only pthread_kill also interrupts a wait in the main thread.
+            signal.pthread_kill(main, number)
 
     threading.Timer(_RETRY_SECONDS, send).start()

@@ -10,17 +10,19 @@ from typing import NamedTuple
 class Allowance(NamedTuple):
     run: float
     boot: float
-    # It counts only where the sides have no host in common.
+    # The allowance between hosts counts only where the sides have no host in common.
     host: float = 0.05
     # Whether the floor of a test's rounds is a fair measure, as it is for short CPU-bound work.
     has_floor: bool = False
     # With fewer rounds, the floor is one lucky round. Long rounds have less room for luck.
     floor_rounds: int = 20
-    # The least scatter of a run whose side has too few rounds in all to show a disturbed one.
+    # The least scatter to assume for a run, if its side has too few rounds to reveal a disturbance.
     unseen: float = 0.0
-    # Whether other programs slow it. They do not slow a slice that is shorter than their turns.
+    # Whether other programs slow the test. They do not slow a timed slice that is shorter than the
+    # scheduler's turn.
     feels_load: bool = True
-    # Slopes are straight lines through a rougher truth, so this share of an adjustment is an error.
+    # An adjustment for the machine's state assumes a straight line, which is only roughly true. So
+    # this share of the adjustment counts as an error.
     per_adjustment: float = 0.25
     # What the readings leave unexplained within a run also drifts between runs, by this share.
     per_scatter: float = 0.2
@@ -45,7 +47,8 @@ _BY_CLASS = {
     "call-copies": Allowance(run=0.015, boot=0.015, has_floor=True),
     "memory-copies": Allowance(run=0.025, boot=0.025, has_floor=True),
     "process-copies": Allowance(run=0.025, boot=0.025, has_floor=True),
-    # In its fastest rounds neither end of the ping-pong falls asleep, which is another test.
+    # This class has no floor. In its fastest rounds neither end of the ping-pong falls asleep, so
+    # those rounds time different work.
     "wake": Allowance(run=0.040, boot=0.040),
     "application": Allowance(run=0.025, boot=0.020, host=_HOST_OF_A_SERVER),
     "cpu-bound": Allowance(run=0.025, boot=0.020, has_floor=True, floor_rounds=6),

@@ -29,10 +29,10 @@ def log_time(row: Row) -> float:
 def of_rows(rows: Sequence[Row]) -> tuple[Average, ...]:
     tests = [row for row in rows if row.test != INDEX and not row.detail and row.ratio]
     tests = [row for row in tests if row.method != "shares"]
-    # A percentile of latency is no amount of work in a time, so it shares no mean with those.
+    # A percentile of latency does not measure work per time, so it is left out of the means.
     tests = [row for row in tests if not terms.is_percentile(row)]
     by_kind = ([row for row in tests if row.kind == kind] for kind in _KINDS)
-    # A figure with no meaning leaves none in a mean, and a mean of the others would hide it.
+    # If a doubt voids one row, its kind gets no mean: a mean of the other rows would hide that one.
     sound = (members for members in by_kind if not any(row.is_void for row in members))
     return tuple(_average(members) for members in sound if members)
 
@@ -44,7 +44,8 @@ def _average(rows: Sequence[Row]) -> Average:
         low, high = map(as_cost, average(effects).ratio_interval)
         concerns = judge.inherited((judge.concerns_of(row), 1 / len(rows)) for row in rows)
         interval = judge.shown((low, high), concerns) if rows[1:] else rows[0].cost_interval
-        # A mean has no verdict that could show a doubt, so its interval holds what that may hide.
+        # A mean has no verdict to show a doubt, so its interval is widened by the cost that the
+        # doubt may hide.
         if interval and (hides := judge.reach(concerns)[1]) < math.inf:
             interval = interval[0], max(interval[1], as_cost((1 + high) * math.exp(hides)))
     return Average(

@@ -10,7 +10,8 @@ from patchcost.model.comparison import COMMAND
 from patchcost.model.doubts import ABOUT_ONE_TEST, DoubtKind, blocks_pass
 from patchcost.model.run import IMPORTED, WHOLE_RUN, Measurement, Run, describe, failures
 
-# A program that runs for a set time overruns it by less. pgbench -T took 0.02 to 0.03 s.
+# A program that runs for a set time overruns it by less than this. pgbench -T overran by 0.02 to
+# 0.03 s.
 _MOST_OVERRUN_SECONDS, _MOST_SPREAD_SECONDS = 0.1, 0.02
 # With fewer distinct values, rounded figures can be equal by chance.
 _LEAST_TO_TELL_A_COPY = 4
@@ -26,7 +27,7 @@ class Difference(NamedTuple):
 
 
 class Circumstances:
-    """What is known of two sides beside their samples. Most rows share their runs, and so this."""
+    """What is known of two sides beside their samples. Rows with the same runs share one."""
 
     def __init__(self, before: Sequence[Run], after: Sequence[Run], one_sitting: bool) -> None:
         self._one_sitting = one_sitting
@@ -89,7 +90,7 @@ def _bears_on(model: Measurement, kind: DoubtKind, subject: str, names: set[str]
     if not blocks_pass(kind) or (kind in ABOUT_ONE_TEST and subject not in names):
         return False
     match kind:
-        case DoubtKind.SKIPPED:  # It counts among the later side's failures.
+        case DoubtKind.SKIPPED:  # A skipped test already counts among the later side's failures.
             return False
         case DoubtKind.FIXED_TIME:
             return model.metric == "time" and units.is_time(model.unit)
@@ -101,7 +102,7 @@ def _bears_on(model: Measurement, kind: DoubtKind, subject: str, names: set[str]
 
 
 def _are_copies(before: Results, after: Results) -> bool:
-    """Whether a host's imported samples are the same on both sides, so were not measured anew."""
+    """Whether a host's imported samples are the same on both sides, and so were only copied."""
     old, new = _samples_by_host(before), _samples_by_host(after)
     return any(
         samples == new.get(host) and len(set(samples)) >= _LEAST_TO_TELL_A_COPY
@@ -169,7 +170,10 @@ def _between(
 
 
 def _within(runs: Sequence[Run]) -> Iterator[Difference]:
-    """Hosts may differ from each other. A host whose own runs differ pools two stages."""
+    """Finds the facts that differ among one host's own runs, which then mix two stages.
+
+    Hosts may differ from each other.
+    """
     by_host: dict[str, list[Run]] = {}
     for run in runs:
         by_host.setdefault(run.environment.get(facts.HOST, ""), []).append(run)

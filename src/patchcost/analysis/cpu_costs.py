@@ -25,11 +25,12 @@ from patchcost.model.run import Measurement, Run, describe
 
 # A command that keeps less of a CPU busy mostly waits, so its CPU time says little of its speed.
 _LEAST_BUSY = 0.2
-# Parts are named in place of the whole kernel if they hold this share of its cost.
+# Single parts of the kernel are named, in place of the whole, if they hold this share of its cost.
 _TELLING_SHARE = 0.5
 _MOST_CALLS = 5
 _MOST_FUNCTIONS = 3
-# With one of these, the sides ran other code or on another CPU, which moves the shares by itself.
+# If one of these facts changed, the sides ran different code or on a different CPU, which moves the
+# shares by itself.
 _UNLIKE = (DoubtKind.CONFOUNDED, DoubtKind.OTHER_COMMAND, DoubtKind.FAILED_WORK)
 
 
@@ -92,7 +93,10 @@ def lost(before: Sequence[Run], after: Sequence[Run]) -> list[str]:
 
 
 def _matched(before: Sequence[Run], after: Sequence[Run]) -> Iterator[tuple[Records, Records]]:
-    """A load tool's own use of the CPU is not what its user asks about."""
+    """Matches the two sides' records of CPU time.
+
+    A load tool's own use of the CPU is left out, since its user asks about the server.
+    """
     groups: dict[object, tuple[list[tuple[Run, CpuTime]], list[tuple[Run, CpuTime]]]] = {}
     for side, runs in enumerate((before, after)):
         for run in runs:
@@ -120,14 +124,18 @@ def _is_of(row: Row, records: Records) -> bool:
     run, record = records[0]
     if belongs_to(row.test, record.test):
         return record.parameters.items() <= row.parameters.items()
-    # A load tool that is the command names its rows itself, and no other record is of those.
+    # When the command is a load tool, its rows have the tool's own names, and no other record
+    # belongs to them.
     is_claimed = any(belongs_to(row.test, other.test) for other in run.cpu_times)
     is_own = any(result.key == row.key for result in run.measurements)
     return record.test == COMMAND and row.kind == "application" and is_own and not is_claimed
 
 
 def _is_contradicted(found: Finding, timed: Sequence[Row], concerns: Sequence[Concern]) -> bool:
-    """A control that got faster raises the other shares too, but then the clock shows a gain."""
+    """Whether the timings contradict a cost in the shares.
+
+    A control that got faster raises the other shares too, but then the timings show a gain.
+    """
     if any(concern.kind in _UNLIKE for concern in concerns):
         return True
     return any(row.verdict == "faster" for row in timed)

@@ -57,13 +57,13 @@ def _of_rows(
     by_kind: dict[DoubtKind, list[tuple[Row, Concern]]] = {}
     for row in table.rows:
         own = table.concerns.get(row.key, ())
-        # An index that was chosen alone speaks for tests that have no rows.
+        # If the user chose only an index, it stands for its tests, which then have no rows.
         if all(other.test == INDEX for other in table.rows):
             every = (concern for concerns in table.concerns.values() for concern in concerns)
             own = [concern._replace(hides=row.doubt_reach[1]) for concern in every]
         matters = row.upper_bound > tolerance and not row.detail and row.kind != "probe"
         for concern in own if matters else ():
-            # A bound adds nothing to a figure that has no meaning.
+            # If a doubt has voided the row's figure, there is no point in reporting a bound on it.
             if blocks_pass(concern.kind) or not row.is_void:
                 by_kind.setdefault(concern.kind, []).append((row, concern))
     for kind, cases in by_kind.items():

@@ -38,7 +38,7 @@ def estimate(
     def observe(run: Run, measurement: Measurement, unseen: float) -> drift.Observation:
         allowed = allowances.between_runs(allowance, run.seconds) ** 2
         seen = max(scatter(measurement, summary), unseen**2)
-        # Twice the run's own degrees, since the other side's scatter is a second estimate.
+        # The run's degrees of freedom are doubled, since the other side estimates the scatter too.
         seen_degrees = 2 * max(1, min(halves.PARTS, len(measurement.samples)) - 1)
         return drift.Observation(
             host=run.environment.get(facts.HOST, ""),

@@ -77,7 +77,7 @@ def scatter(measurement: Measurement, summary: Summary) -> float:
     return _scatter(tuple(measurement.samples), summary, measurement.better)
 
 
-@lru_cache(maxsize=2048)  # Several checks of one row ask for the same run's.
+@lru_cache(maxsize=2048)  # Several checks of one row ask for the same run's scatter.
 def _scatter(samples: tuple[float, ...], summary: Summary, better: Better) -> float:
     whole = summarise(samples, summary, better)
     return halves.relative_variance(samples, whole, lambda half: summarise(half, summary, better))

@@ -11,7 +11,7 @@ from patchcost.model.comparison import INDEX
 from patchcost.model.run import Run
 from patchcost.model.words import listed
 
-# A cost that is this many half-widths of its interval is found four times in five.
+# A cost as large as this many half-widths of its interval is detected four times in five.
 _HALF_WIDTHS = 1.43
 _MOST_NAMED = 2
 # A baseline that cannot detect this cost is of little use.
@@ -19,7 +19,10 @@ _NOISY = 0.5
 
 
 def sentence(runs: Sequence[Run]) -> str:
-    """Sets the runs against copies of themselves on another boot. It is empty without intervals."""
+    """Says how small a later cost this baseline could detect, or nothing if it has no intervals.
+
+    It compares the runs with themselves, as if they had been repeated on another boot.
+    """
     later = [
         replace(run, id=f"{run.id}+", environment=run.environment | {facts.BOOT: "a later boot"})
         for run in runs

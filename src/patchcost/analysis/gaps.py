@@ -58,7 +58,7 @@ def largest_copies(stages: Sequence[Stage]) -> dict[str | None, int]:
 
 
 def place(row: Row, largest: int | None) -> Place:
-    """What must be equal for rows to stand side by side."""
+    """Returns what must be equal for the rows of two hosts to be compared."""
     parameters = dict(row.parameters)
     if largest and parameters.get("copies") == largest:
         parameters["copies"] = MOST
@@ -192,7 +192,7 @@ def _judged(row: GapRow, claim: Claim, judgement: Judgement) -> GapRow:
 
 
 def _headline(reference: Stage, stage: Stage, rows: Sequence[GapRow]) -> str:
-    """It speaks of the user's command, else the first index, else the row that moved most."""
+    """Words the gap of the user's command, else of the first index, else of the largest move."""
     main = [row for test in (COMMAND, INDEX) for row in rows if row.test == test]
     moved = [row for row in rows if row.verdict in ("gained", "lost")]
     row = main[0] if main else max(moved or rows, key=lambda r: abs(math.log(r.after / r.before)))

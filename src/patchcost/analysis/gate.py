@@ -15,7 +15,10 @@ def speaks_for_all(row: Row) -> bool:
 
 
 def are_only_second_metrics(rows: Sequence[Row]) -> bool:
-    """Those of a program, such as a load tool's set time, cannot show that it is as fast."""
+    """Whether the rows are only second metrics, such as a load tool's set time.
+
+    Those cannot show that the program is as fast as before.
+    """
     return all(row.detail for row in rows) and any(row.kind == "application" for row in rows)
 
 
@@ -33,7 +36,7 @@ def main_rows(rows: Sequence[Row]) -> list[Row]:
 
 
 def gate(comparison: Comparison, limit: float, tests: Sequence[str]) -> Gate:
-    """If the user has chosen `tests`, each of them counts."""
+    """Decides the gate. If the user has chosen `tests`, each of them counts."""
     above, unsure = [], []
     for stage in comparison.stages:
         where = "" if len(comparison.stages) == 1 else f"{stage_name(stage)}: "
@@ -43,12 +46,13 @@ def gate(comparison: Comparison, limit: float, tests: Sequence[str]) -> Gate:
             name = where + row_name(row)
             if row.lower_bound > limit:
                 above.append(name)
-            # Shares can fail a gate. Whether a test that was also timed passes is for its time.
+            # Shares of CPU time can fail a gate. But if the test was also timed, its time decides
+            # whether it passes.
             elif row.upper_bound >= limit and not any(own.test in row.beside for own in timed):
                 unsure.append(name)
         if are_only_second_metrics(stage.rows):
             unsure.append(f"{stage_name(stage)} (only second metrics)")
-        # What was measured before and not after may be just what got slower.
+        # A test that was measured before and not after may be the very one that got slower.
         unsure += [f"{name} (not in {stage_name(stage)})" for name in stage.missing]
         if not stage.missing:
             compared = {row.test for row in stage.rows}
@@ -57,7 +61,7 @@ def gate(comparison: Comparison, limit: float, tests: Sequence[str]) -> Gate:
             ]
     if above:
         return Gate(limit, "failed", tuple(above))
-    # These doubts are of hosts that were not measured again, which may be just the slower ones.
+    # These doubts name hosts that were not measured again, which may be the slower ones.
     absent = (doubt for doubt in comparison.doubts if blocks_pass(doubt.kind))
     unsure += [f"the host {doubt.subject} (left out)" for doubt in absent]
     return Gate(limit, "undecided" if unsure else "passed", tuple(unsure))

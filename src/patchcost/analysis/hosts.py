@@ -23,7 +23,7 @@ def split(sides: Sequence[StageRuns]) -> dict[str, list[StageRuns]]:
 
 
 def _parts(run: Run, label: str) -> Iterator[tuple[str, Run]]:
-    """A table can hold several hosts, in a column that became a parameter."""
+    """Splits a run by host. A table can hold several, in a column that became a parameter."""
     parts: dict[str, list[Measurement]] = {}
     for measurement in run.measurements:
         parameters = measurement.parameters.items()

@@ -69,7 +69,7 @@ def estimate(members: Sequence[tuple[Measurement, Estimate]]) -> Estimate:
 
 
 def _mean_errors(parts: Sequence[Errors]) -> Errors:
-    """Tests on one machine drift together, so the total is the mean of theirs: nothing cancels."""
+    """Averages the tests' errors. Tests on one machine drift together, so no errors cancel."""
     total = fmean(part.total for part in parts)
     variances: dict[str, float] = {}
     for part in parts:

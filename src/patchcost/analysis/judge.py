@@ -16,7 +16,10 @@ SIGNIFICANCE = 0.05
 
 
 class Concern(NamedTuple):
-    """A doubt as it bears on one cost. Its two reaches are logs of ratios, and may be infinite."""
+    """A doubt as it bears on one cost: how much of it the doubt could explain, and could hide.
+
+    Both amounts are logs of ratios, and may be infinite.
+    """
 
     kind: DoubtKind
     explains: float
@@ -42,7 +45,7 @@ class Judgement(NamedTuple):
 
 
 def concern(kind: DoubtKind, culprit: str = "") -> Concern:
-    """The concern of a kind that comes with no bound of its own."""
+    """Makes the concern for a kind of doubt that does not say how large its effect may be."""
     explains = math.inf if effect(kind) is DoubtEffect.NO_VERDICT else 0.0
     hides = math.inf if effect(kind) in (DoubtEffect.NO_VERDICT, DoubtEffect.ONLY_SLOWER) else 0.0
     return Concern(kind, explains, hides, culprit)

@@ -12,14 +12,14 @@ from patchcost.model import facts
 from patchcost.model.cpu_time import CpuTime, is_kernel
 from patchcost.model.run import Run
 
-# If more of the program's own time than this is in code that changed, none of that is a control:
-# a new build also calls its libraries more or less often.
+# If more than this share of the program's own time is in code that changed, none of its code is a
+# control, because a new build also calls its libraries more or less often.
 _MOST_CHANGED = 0.1
-# The mix of work is unlike if this share of the system calls are others than before.
+# The mix of work differs if this share of the system calls are of other kinds than before.
 _MOST_OTHER_CALLS = 0.25
-# It is unlike, too, if a count for each unit of work moved by this log ratio.
+# The mix also differs if a count for each unit of work moved by this log ratio.
 _MOST_RATE_SHIFT = 0.1
-# Time is no exact unit of work, since a neighbour stretches it, so rates by it may move this far.
+# A neighbour can stretch the program's time, so a count per second of that time may move this far.
 _MOST_TIMED_RATE_SHIFT = 0.5
 # An event that is rarer than this, for each second of CPU time, costs too little to matter.
 _LEAST_RATE = 2000.0
@@ -34,7 +34,8 @@ class Likeness(NamedTuple):
     # By what log ratio the system calls and the context switches rose, for each unit of work.
     more_calls: float
     more_switches: float
-    # The share of the system calls that are others than before. A slower server batches more.
+    # The share of the system calls that are of other kinds than before. The mix can change because
+    # a slower server batches more.
     other_calls: float
     # How the mix of work differs, in words that follow "since". It is empty for like work.
     unlike: str

@@ -12,7 +12,7 @@ _REVERSE_SHARE = 0.5
 
 
 def are_unequal(before: float, after: float) -> bool:
-    """A load is the count of other runnable threads for each CPU."""
+    """Whether two loads differ enough to matter. A load counts other runnable threads per CPU."""
     return abs(math.log1p(after) - math.log1p(before)) > _UNEQUAL
 
 
@@ -25,7 +25,7 @@ def most_slowdown(before: float, after: float) -> float:
 
 
 def bound(slowdown: float, adjustment: float = 0.0) -> Concern:
-    """The true cost lies between the cost as timed, and that less `slowdown`.
+    """Bounds the true cost between the cost as timed and that cost minus `slowdown`.
 
     `adjustment` is how much of the cost as timed the estimate has already taken out.
     """

@@ -12,7 +12,7 @@ from patchcost.model.words import listed
 
 # With this many rows, a note counts the verdicts for the reader.
 _MANY_ROWS = 50
-# A start-up that is a smaller share of the command's time is not worth a word.
+# A start-up below this share of the command's time is not mentioned.
 _NOTABLE_START_UP = 0.002
 _COMPUTATION = ("integer", "float")
 _BASIS = {
@@ -70,7 +70,7 @@ def of_method(rows: Sequence[Row], run_counts: tuple[int, int]) -> list[str]:
 
 
 def of_users(*sides: StageRuns) -> list[str]:
-    """What --note said. Variants of one sitting share theirs."""
+    """Returns the texts given with --note. The variants of one sitting share theirs."""
     labels_by_note: dict[str, list[str]] = {}
     for side in sides:
         for run in side.runs:

@@ -70,7 +70,7 @@ def compare(
         headline = f"On {host}, {headline}" if host else headline
     else:
         headline = wording.headline(after.label, before.label, table.rows, host)
-    if lacking:  # They may be just the tests that got slower.
+    if lacking:  # The missing tests may be the very ones that got slower.
         headline += f" That leaves out {listed(lacking, 3)}, which {after.label} lacks."
     if any(run.environment.get(facts.EMULATED) == "QEMU" for run in runs):
         headline = f"Emulated: {headline}"

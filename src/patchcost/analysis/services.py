@@ -70,7 +70,7 @@ def headline(label: str, against: str, services: Sequence[str], rows: Sequence[R
 
 
 def least_favourable(rows: Sequence[Row]) -> Row | None:
-    """The deciding row, except that a gain or no change never speaks for a row that is open."""
+    """The deciding row, except that an unsettled row comes before a gain or no change."""
     unsettled = [row for row in main_rows(rows) if row.verdict not in ("no_change", "faster")]
     return wording.deciding(unsettled) or wording.deciding(rows)
 

@@ -91,7 +91,8 @@ def _by_host(
             except PatchcostError as error:
                 raise PatchcostError(f"On {host}: {error}") from None
             stages.append(stage)
-            # In a gap, one host's floor would look faster than an equal host's median.
+            # A gap compares medians. Otherwise one host's floor would look faster than an equal
+            # host's median.
             if any(row.summary == "floor" for row in stage.rows):
                 stage = one_stage.compare(*pair, chosen, tolerance, host, at_medians=True)
             at_medians.setdefault(host, []).append(stage)
@@ -113,7 +114,10 @@ def _by_host(
 
 
 def _lacking_stages(by_host: Mapping[str, Sequence[StageRuns]]) -> Iterator[Doubt]:
-    """A host should have the stages of those that it shares one with. Others have their own."""
+    """Warns of each host that lacks a stage of the hosts with which it shares another stage.
+
+    Hosts that share no stage are not expected to have each other's.
+    """
     labels = {host: [side.label for side in sides] for host, sides in by_host.items()}
     courses = dict.fromkeys(map(tuple, labels.values()))
     for host, own in labels.items():

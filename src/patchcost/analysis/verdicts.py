@@ -63,7 +63,10 @@ def entry(model: Measurement, estimate: Estimate, concerns: Sequence[Concern]) -
 def judged(
     entries: Sequence[Entry], tolerance: float, run_counts: tuple[int, int] = (1, 1)
 ) -> tuple[Row, ...]:
-    """Second metrics are a family of their own: they are many, and often repeat the main one."""
+    """Judges the rows, with the second metrics as a family of their own.
+
+    Second metrics are many, and often repeat what the main one says.
+    """
     families = {
         detail: iter(judge.judge([_claim(e) for e in entries if e.row.detail == detail], tolerance))
         for detail in (False, True)

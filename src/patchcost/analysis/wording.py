@@ -111,7 +111,7 @@ def least_cpu(row: Row | CpuCost, noun: str = "") -> str:
 
 
 def _worst_latency(rows: Sequence[Row]) -> str:
-    """A program's percentiles are second metrics, but its users feel them."""
+    """Words the worst percentile of latency. Users feel those, though they are second metrics."""
     slower = [
         row
         for row in rows
@@ -121,7 +121,7 @@ def _worst_latency(rows: Sequence[Row]) -> str:
     if not slower:
         return ""
     worst = _leading(slower)
-    # The sentence before has named the test already, if there is only one.
+    # If there is only one test, the previous sentence has named it already.
     if len({(row.test, *row.parameters.items()) for row in rows}) == 1:
         assert worst.cost is not None
         return f" Its {terms.change(worst, worst.cost, worst.cost_interval)}."

@@ -104,7 +104,7 @@ def _counts(usage: Usage, listed: PriceList) -> dict[str, float]:
 def _unsure_prices(
     listed: PriceList, counts: Mapping[str, float], each_ns: Mapping[str, float]
 ) -> _Margin:
-    """The probes have errors, and a real program's events differ from theirs."""
+    """The margin for prices: the probes have errors, and a real program's events differ."""
     below_ns = above_ns = 0.0
     for name, price in listed.events.items():
         reach_ns = price.reach_ns + RECIPES[name].allowance * abs(each_ns[name])
@@ -115,7 +115,7 @@ def _unsure_prices(
 
 
 def _uneven_computation(listed: PriceList, counts: Mapping[str, float]) -> _Margin:
-    """The program may be like the test of arithmetic that changed more."""
+    """The margin for a program that is like whichever test of arithmetic changed more."""
     dearer = listed.dearer_computation
     if not (dearer and dearer.is_clear):
         return _Margin()
@@ -124,7 +124,7 @@ def _uneven_computation(listed: PriceList, counts: Mapping[str, float]) -> _Marg
 
 
 def _slowed_computation(listed: PriceList, counts: Mapping[str, float]) -> _Margin:
-    """Any code may lose as much as the probe of computation that loses most."""
+    """The margin for code that loses as much as the worst-hit probe of computation."""
     return _Margin(above_ns=(counts[COMPUTATION] + counts[KERNEL]) * listed.worst_computation)
 
 
@@ -148,7 +148,10 @@ def _one_sided(change_ns: float) -> _Margin:
 
 
 def _if_lopsided(usage: Usage, high_ns: float) -> float:
-    """In parallel work whose threads were not seen, one may make all calls and hold up the rest."""
+    """The margin for parallel work whose threads were not seen.
+
+    One thread may make all the calls, and hold up the rest.
+    """
     if high_ns > 0 and usage.time_ns > usage.wall_ns and not usage.strands:
         return high_ns * min(usage.time_ns / usage.wall_ns, _MOST_LOPSIDED)
     return high_ns

@@ -65,7 +65,7 @@ class PriceList(NamedTuple):
 
 
 def probes(before: Sequence[Run], after: Sequence[Run]) -> dict[str, Row]:
-    """A program meets the machine's typical speed, so the probes are not taken at their fastest."""
+    """The probes at their typical speed, which is what a program meets, and not their fastest."""
     by_name = {
         row_name(row, omit=["copies"]): row
         for row in rows.table(before, after, DEFAULT_TOLERANCE, at_medians=True).rows
@@ -84,7 +84,8 @@ def price_list(probes: Mapping[str, Row], patched: bool) -> PriceList:
     """With `patched`, an event's own time is the one after the change."""
     attempts = {name: _price(recipe.probes, probes, patched) for name, recipe in RECIPES.items()}
     attempts[KERNEL] = _as_rate(attempts[KERNEL])
-    # A change may hit the habits of just one test, so only what both show is applied to all code.
+    # A change may affect just one of the two tests of arithmetic, so only what both show is applied
+    # to all code.
     rates = [_as_rate(_price({test: 1}, probes, patched)) for test in _ARITHMETIC]
     arithmetic = sorted(filter(None, rates), key=lambda rate: abs(rate.change_ns))
     attempts[COMPUTATION] = arithmetic[0] if arithmetic else None

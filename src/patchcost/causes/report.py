@@ -241,7 +241,7 @@ def _basis_of_time(result: Prediction) -> str:
 
 
 def _time_word(result: Estimate | Prediction) -> str:
-    """A server by itself has no beginning or end to time."""
+    """Names the time that costs are a share of. A server alone has no elapsed time."""
     return "CPU time" if result.server_only else "time"
 
 

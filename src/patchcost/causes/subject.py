@@ -112,7 +112,8 @@ class Subject:
                 of_command.update(processes.threads(processes.family([os.getpid()], table)))
                 try:
                     of_server.update(processes.threads(self.server(table)))
-                except PatchcostError:  # The server has ended, as our next look will say.
+                # The server has ended, and the next check of it will report that.
+                except PatchcostError:
                     return
                 if last:
                     return

@@ -32,7 +32,7 @@ def strands(looks: Sequence[Sequence[threads.Times]], system_share: float) -> li
     cpu: dict[tuple[str, int], float] = defaultdict(float)
     system: dict[tuple[str, int], float] = defaultdict(float)
     for look in looks:
-        # Thread ids differ from run to run, so a thread is known by its name and its rank.
+        # Thread ids differ from run to run, so a thread is identified by its name and its rank.
         ranks: Counter[str] = Counter()
         for thread in sorted(look, key=lambda thread: -thread.cpu_ns):
             ranks[thread.name] += 1

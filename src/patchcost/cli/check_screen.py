@@ -188,7 +188,7 @@ def _fitted(
     warnings: Sequence[str],
     closing: Sequence[list[str]],
 ) -> str:
-    """The table keeps its first lines, the warnings get a few, and the table gets the rest."""
+    """Fits the screen: the table's first lines, then a few of warnings, then more of the table."""
 
     def room(*blocks: list[str]) -> int:
         return terminal.HEIGHT - 2 - terminal.paragraphs(*opening, *blocks, *closing).count("\n")

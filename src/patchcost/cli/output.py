@@ -42,7 +42,7 @@ def finish() -> None:
 
 
 def _for_any_code_page(text: str, stream: TextIO | None) -> str:
-    """PowerShell and more read a pipe in a code page of their own, whatever we write."""
+    """Adapts text for PowerShell and `more`, which read a pipe in a code page of their own."""
     if console.USES_CODE_PAGES and stream and not stream.isatty():
         return re.sub(r"(?<=\d )µs", "us", text).replace("±", "+-")
     return text

@@ -27,7 +27,8 @@ class ByTopic(click.Command):
         topics = {}
         for topic, flags in _TOPICS.items():
             records = [record for names, record in visible if names & set(flags.split())]
-            if len(records) > 1:  # A lone flag may only share a name, as sweep --repeats does.
+            # A single flag may match a topic only by its name, as sweep --repeats does.
+            if len(records) > 1:
                 topics[topic] = records
         placed = {record for records in topics.values() for record in records}
         general = [record for _, record in visible if record not in placed]

@@ -87,7 +87,8 @@ def _environment(added: Mapping[str, str], unset: Sequence[str]) -> dict[str, st
     """Copies our environment without the patterns in `unset`. Returns None if nothing differs."""
     if not (added or unset):
         return None
-    if sys.platform == "win32":  # Names have no case there, and os.environ has them in capitals.
+    # On Windows, names of variables ignore case, and os.environ has them in capitals.
+    if sys.platform == "win32":
         unset = [name.upper() for name in (*unset, *added)]
     dropped = {name for name in os.environ for pattern in unset if fnmatchcase(name, pattern)}
     return {name: value for name, value in os.environ.items() if name not in dropped} | dict(added)
@@ -132,7 +133,8 @@ def started(
         assert process.stdin
         process.stdin.close()
         if sys.platform != "win32" and arguments[0] != "command" and process.poll() is None:
-            with suppress(OSError):  # A test reads no lifeline, and its round may be long.
+            # A native test does not watch its standard input, and its round may be long.
+            with suppress(OSError):
                 os.killpg(process.pid, signal.SIGTERM)
         try:
             process.wait(_GRACE_SECONDS)
@@ -145,7 +147,8 @@ def started(
 
 def _kill_session(leader: int) -> None:
     """Kills what a core has left behind, if the core itself was killed."""
-    if sys.platform == "win32":  # There, the core's job ends with the core.
+    # On Windows, the core's job object ends its processes when the core ends.
+    if sys.platform == "win32":
         return
     if sys.platform == "linux":
         pids = [int(path.name) for path in Path("/proc").glob("[0-9]*")]
@@ -197,13 +200,14 @@ def call(
         full_disk = f" Is the disk that holds {scratch.parent} full?" if status >= 0 else ""
         hint = tail(errors_file(scratch)) or full_disk
         raise PatchcostError(f"{program} {ending} and reported nothing.{hint}")
-    if status and isinstance(lines[0], protocol.Outcome):  # The counts or samples come after it.
+    # The counts or samples should have followed the outcome.
+    if status and isinstance(lines[0], protocol.Outcome):
         raise PatchcostError(f"The native core lost what it saw.{tail(errors_file(scratch))}")
     return lines
 
 
 def _wait(process: subprocess.Popen[bytes]) -> int:
-    if sys.platform == "win32":  # Ctrl-C does not interrupt a wait there.
+    if sys.platform == "win32":  # On Windows, Ctrl-C does not interrupt a wait.
         while process.poll() is None:
             with suppress(subprocess.TimeoutExpired):
                 process.wait(_WAKE_SECONDS)

@@ -92,8 +92,8 @@ class Usage(Struct, frozen=True, tag="usage"):
     system_ns: int
     faults: int
     switches: int
-    # Only a server has the rest. `head` is the program of the process that was given by its id,
-    # and the fields after it are of the busiest process.
+    # Only a server has the fields from here on. `head` is the program of the process that was given
+    # by its id, and the fields after it describe the busiest process.
     reads: int = 0
     writes: int = 0
     processes_at_first: int = 0

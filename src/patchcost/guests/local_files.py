@@ -104,9 +104,10 @@ def _copy(opened: set[Path]) -> None:
 
 
 def _links_to(opened: set[Path]) -> Iterator[Path]:
-    """The symbolic links that probably led to these files. 9p asks the host about each every time.
+    """The symbolic links that probably led to these files.
 
-    They are those such as /lib, and those that are named like a file, as libz.so.1 and sh are.
+    9p asks the host about each link whenever it is followed. The links are those such as /lib, and
+    those that are named like a file, such as libz.so.1 and sh.
     """
     yield from filter(Path.is_symlink, Path("/").iterdir())
     names = "/".join(path.name for path in opened)

@@ -45,7 +45,7 @@ class Load(Struct, frozen=True):
 
 class Step(Struct, frozen=True):
     action: Literal["open", "sample", "close"]
-    workload: int  # Its position in the list.
+    workload: int  # The workload's position in the plan's list.
     round: int = 0
 
 

@@ -204,7 +204,7 @@ class Guests:
 
 
 def confirmed(doubts: Iterable[Doubt], of_earlier_boots: Sequence[Doubt]) -> list[Doubt]:
-    """A doubt that takes away the verdict counts once a second boot has raised it.
+    """Keeps a doubt that would void the verdict only if a second boot has raised it too.
 
     Every boot starts afresh, so a true fault comes again, and a busy moment on the host does not.
     """

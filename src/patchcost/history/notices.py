@@ -35,7 +35,8 @@ class Log:
 
     def noting(self, runs: Iterable[Run], problems: Problems) -> Iterator[Run]:
         for run in runs:
-            # Notices go by the host's name whatever --by says, as a new kernel is no new machine.
+            # Notices go by the host's name whatever --by says, because a new kernel does not make a
+            # new machine.
             host = run.environment.get(facts.HOST, "")
             passed = frozenset(measurement.test for measurement in run.measurements)
             flaws = frozenset(

@@ -117,7 +117,10 @@ def _last_update() -> datetime:
 
 
 def _has_runs_around(store: Store, moment: datetime) -> bool:
-    """Without sysstat's files, the store is all that there is, and its errors say what is amiss."""
+    """Whether to use the store's runs.
+
+    Without sysstat's files the store is the only source, and its errors say what is missing.
+    """
     sides = {entry.header.time >= moment for entry in store.entries()}
     return len(sides) == 2 or not here.sysstat_files(moment)
 

@@ -41,7 +41,10 @@ def _test(series: Series) -> str:
 
 
 def _shares_runs(old: Placed, series: Series) -> bool:
-    """A fact that keeps changing within the series has been dropped from its runs."""
+    """Whether the series comes from the same runs as a reported shift.
+
+    A fact that keeps changing within the series has been dropped from its runs.
+    """
     return any(
         all(run.environment.get(fact, value) == value for fact, value in old.facts.items())
         for run in series.occasions

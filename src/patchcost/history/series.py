@@ -159,7 +159,10 @@ def _series(points: _Points) -> Series:
 
 
 def _merged(points: _Points) -> set[str]:
-    """The facts in which results of one time differ, except ever-new ones such as a job's id."""
+    """The facts that differ among results of the same time.
+
+    Facts that are new in every run, such as a job's id, are left out.
+    """
     first: dict[datetime, dict[str, str]] = {}
     differing = {
         fact

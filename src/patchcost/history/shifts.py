@@ -75,7 +75,8 @@ def analyse(
         small_shifts += hidden
         for key, shift in large:
             members.setdefault(key, []).append(shift)
-        # The runs of a drift or an early shift stand out from their level, but are no bad runs.
+        # The runs of a drift or an early shift stand out from their level, but do not count as bad
+        # runs.
         since = [shift.time for _, shift in keyed if shift.shape != "step"]
         far = _bad_runs(track, [change.position for change in steps], least_cost)
         bad_runs += (run for run in far if not since or run.time < since[-1])

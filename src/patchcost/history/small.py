@@ -22,7 +22,8 @@ def added_up(small: Sequence[Shift], least_cost: float) -> tuple[Shift, int] | N
         cost = as_cost(ratio, last.better)
         if abs(cost) < least_cost or cost * first.cost < 0 or cost * last.cost < 0:
             continue
-        # Only the first and the last level count, and each is surer than the shift that it bounds.
+        # Only the first and the last level count. Each level is known more precisely than the shift
+        # beside it.
         reach = math.hypot(_half_width(first), _half_width(last))
         if abs(math.log(ratio)) <= reach:
             continue

@@ -57,7 +57,8 @@ def schedule(
     for flag in {word.partition("=")[0] for word in own_words} & _REFUSED.keys():
         raise PatchcostError(f"Leave out {flag} after --: {_REFUSED[flag]}.")
     if measure and measure[0] == "run":
-        # An old label is refused after a patch, and jobs must be collected before they are watched.
+        # --dated is needed because an old label is refused after a patch, and --wait because jobs
+        # must be collected before they are watched.
         measure = ["run", "--dated", "--wait", *measure[1:]]
     # A timer has neither this shell's folder, nor its PATH, nor its PATCHCOST_STORE.
     here = os.fspath(Path.cwd()) if "--" in measure else ""

@@ -68,7 +68,10 @@ def under_stage_names(document: Document) -> list[Section]:
 
 
 def under_any_captions(document: Document) -> list[Section]:
-    """A program repeats its own lines in every run, so a line that comes once is a person's."""
+    """Splits at the lines that come only once, which a person must have added as captions.
+
+    A program repeats its own lines in every run.
+    """
     lines = [line for line in document.lines[:_MOST_LINES] if line.text.strip(_DECORATION)]
     shapes = Counter(map(_shape, lines))
     captions: list[Line] = []

@@ -17,7 +17,7 @@ from patchcost.model.words import listed
 
 # The test and the stage that each name stands for.
 _Cuts = dict[str, tuple[str, str]]
-# Stages that nothing but their place marks as such are not believed to be this far apart.
+# If only their position suggests that two parts are stages, figures this far apart rule that out.
 _ABSURD_RATIO = 20
 
 

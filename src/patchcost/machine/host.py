@@ -29,15 +29,18 @@ else:
 # Only this package may test these three. The other layers use the constants that follow them.
 LINUX, WINDOWS, MACOS = (name == NAME for name in ("Linux", "Windows", "macOS"))
 
-CAN_COUNT_EVENTS = LINUX  # It can count another program's system calls, switches and faults.
+# Whether patchcost can count another program's system calls, switches and faults.
+CAN_COUNT_EVENTS = LINUX
 CAN_RUN_HPC = LINUX
 CAN_SWITCH_MITIGATIONS = not MACOS
-SWITCHES_IN_REGISTRY = WINDOWS  # The user sets them and restarts, in place of a boot loader.
+# Whether the user switches mitigations in the registry and restarts, with no boot loader involved.
+SWITCHES_IN_REGISTRY = WINDOWS
 HAS_CRON = HAS_SH = HAS_UNIX_SOCKETS = not WINDOWS
 PROGRAMS_HAVE_EXTENSIONS = WINDOWS
 HAS_PROC = CAN_SWITCH_USER = LINUX
 HAS_SUITE_PROGRAMS = LINUX  # The other systems usually lack most of the programs that suites run.
-CHROMIUM_MAY_BE_EDGE = not LINUX  # There the name chromium stands for both Chrome and Edge.
+# Outside Linux, the name chromium stands for both Chrome and Edge.
+CHROMIUM_MAY_BE_EDGE = not LINUX
 TEMPORARY_VARIABLES = ("TMPDIR", "TEMP", "TMP") if WINDOWS else ("TMPDIR",)
 FILE_CLOCK_TICK_SECONDS = 0.02 if WINDOWS else 0.01  # A file's times move in steps of up to this.
 

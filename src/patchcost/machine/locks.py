@@ -16,7 +16,7 @@ if sys.platform == "win32":
     import msvcrt
 
     _HOST_LOCK = Path(os.environ.get("PROGRAMDATA", "C:/ProgramData"), "patchcost.lock")
-    # A locked byte cannot be read, so it lies beyond any content.
+    # On Windows a locked byte cannot be read, so the lock is on a byte beyond any content.
     _LOCKED_BYTE = 1 << 30
 
     def try_lock(descriptor: int) -> bool:

@@ -126,7 +126,7 @@ def _next_job(jobs: Sequence[_Job], seconds_left: float, chance: random.Random) 
     jobs = [job for job in jobs if job.owed_rounds or not job.precise]
     reserved = sum(job.owed_rounds * job.round_seconds for job in jobs)
     ready = [job for job in jobs if job.owed_rounds or job.round_seconds < seconds_left - reserved]
-    # Short jobs may fill the end of a run, but a control has nothing left to watch by then.
+    # Short jobs may fill the end of a run, but the controls stop when the other jobs do.
     if all(job.workload.kind == "control" and not job.owed_rounds for job in ready):
         return None
     usual = median([job.half_width for job in jobs if job.half_width] or [0.0])

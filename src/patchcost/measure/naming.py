@@ -8,7 +8,7 @@ from patchcost.model.run import Run, describe
 
 
 def named(run: Run, name: str) -> Run:
-    """A load tool with one test gets the name itself. One with several gets it before each."""
+    """Names a load tool's tests. A single test gets the name, and several get it as a prefix."""
     timed = [result for result in run.measurements if result.kind != "control"]
     reported = {result.test for result in timed} - {COMMAND}
     tests = {test: name if len(reported) == 1 else f"{name}-{test}" for test in reported}

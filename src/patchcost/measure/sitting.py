@@ -143,7 +143,8 @@ def _disturbances(
     last = host.counters(cpus)
     between_rounds = state.mean_load(measurements)
     seems_busy = load.is_busy(load.others_per_cpu(first, last, len(cpus)), len(cpus))
-    if seems_busy and between_rounds is None:  # One look at the machine at rest must then do.
+    # Without readings between the rounds, the load is read once now, while nothing is measured.
+    if seems_busy and between_rounds is None:
         time.sleep(load.LEAST_SECONDS)
         between_rounds = load.others_per_cpu(last, host.counters(cpus), len(cpus))
     return list(load.doubts(first, last, len(cpus), between_rounds))

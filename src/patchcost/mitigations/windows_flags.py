@@ -102,7 +102,7 @@ def _settings(control: Answer, shadow: Answer, cpu: Processor) -> dict[str, str]
     numbers = re.search(r"Family 6 Model (\d+) Stepping (\d+)", cpu.identifier)
     model, stepping = map(int, numbers.groups()) if numbers and intel else (0, 0)
     spared = cpu.vendor == "AuthenticAMD" or model in _IN_ORDER_ATOMS
-    # The CPU says that it is immune to Meltdown, or the hypervisor that it is to L1TF.
+    # The CPU says that it is immune to Meltdown, or the hypervisor says that it is immune to L1TF.
     immune = second & 0x1800 == 0x1800 or first & 0x60000 == 0x60000
     l1tf_enabled = kva & 0x1 and kva & 0xFC0
     flags = {

@@ -124,7 +124,7 @@ def is_same(fact: str, one: str | None, other: str | None) -> bool:
 
 
 def _is_without_kvm(fact: str, value: str | None, other: str | None) -> bool:
-    """Whether `value` is only what `other` reads as while KVM is not in use."""
+    """Whether `value` is just the kernel's wording of `other` for when KVM is not in use."""
     if fact not in _WORDED_BY_USE_OF_KVM or other is None:
         return False
     unused, used = _WORDED_BY_USE_OF_KVM[fact]

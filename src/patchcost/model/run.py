@@ -57,8 +57,8 @@ class Measurement(Struct, frozen=True, kw_only=True, omit_defaults=True):
     moments: Moments | None = None
     summary: Summary = "mean"
     kind: Kind = "unknown"
-    # A second view of a test that has a main metric too, such as its peak memory. It gets a
-    # verdict, but no say in a headline or a gate.
+    # Whether it is a second metric of a test that has a main one, such as its peak memory. It gets
+    # a verdict, but does not count in a headline or a gate.
     detail: bool = False
     # The class of its run-to-run allowance (analysis/allowances.py). Empty for outside results.
     drift: str = ""

@@ -69,5 +69,6 @@ ANY_TOOL = ToolFlag("", "--(?:basic-|proxy-)?auth", ":")
 REDIS_CLIENTS = ("redis-cli", "valkey-cli", "keydb-cli")
 # The words after these are paths, so that `find /var/lib/mysql -print` starts no mysql.
 FILE_TOOLS = ("find", "ls", "cp", "mv", "rm", "mkdir", "du", "tar", "grep", "chown", "chmod")
-# What follows one of these programs is no longer for sshpass, whose -p is not theirs.
+# The words after one of these programs are that program's own, so a -p among them is not sshpass's
+# password.
 AFTER_SSHPASS = ("ssh", "scp", "sftp", "rsync")

@@ -29,7 +29,7 @@ _LIBPQ_PAIR = re.compile(
 _IN_A_WORD = [
     re.compile(pattern, re.IGNORECASE)
     for pattern in (
-        # People leave @ and / unescaped in a URL's password, but host:80/a@b has none.
+        # People leave @ and / unescaped in a URL's password, but host:80/a@b holds no password.
         r"://[^\s:/?#\[]{0,200}:(?!\d+[/?,][^@]*[/?=]|\d+/@)(\S{1,2000})@",
         r"\w:--[\w.-]{0,200}:(\S{1,200})@",  # A label has dashes in place of slashes.
         r"\b(?:rediss?|valkeys?|https?)://([^\s:/?#@]+)@",

@@ -9,7 +9,8 @@ from patchcost.model.updates import Pending
 
 State: TypeAlias = Literal["not_affected", "mitigated", "partial", "vulnerable", "unknown"]
 
-# Ends the detail of a state that the system does not report, so the mark goes wherever it goes.
+# This ends the detail of a state that the system does not report. As a part of the detail, it shows
+# wherever the detail is shown.
 INFERRED = " (inferred)"
 
 

@@ -16,7 +16,7 @@ _PERCENTILE = re.compile(r"(?<![a-z0-9])p\d{2}(?:\.?\d+)?(?![a-z0-9])", re.IGNOR
 _MULTIPLES = {"2.0": "doubled", "3.0": "tripled"}
 # A percentage from here up is written with an exponent.
 _HUGE = 1e3
-# An interval whose ends are further apart than this factor says nothing by its far end.
+# If an interval's ends are further apart than this factor, its far end is too vague to be useful.
 _VAGUE = 12.0
 
 

@@ -42,7 +42,7 @@ def change(own: Surroundings, others: Mapping[str, Surroundings]) -> Change | st
     assert update
     start, end = updates.window(host, update)
     candidates, shared_end = _controls(own, others, start, end)
-    # If no control can be fitted, nothing is gained by stopping where they do.
+    # The comparison ends when the control hosts change, unless none of them can be fitted anyway.
     for stop, helpers in ((shared_end, candidates), (end, [])):
         before, after = updates.sides(usage, update, start, stop, list(host.restarts))
         if reason := _unfit(host, before, after):

@@ -67,7 +67,7 @@ def at_same_load(recording: Recording, shift: Shift) -> Shift | None:
     if not (fit := same_work.fit(before, after, blocks)) or not fit.explained:
         return None
     log_ratio, errors = same_work.estimate(fit, (), blocks)
-    # A trend is what a drift is, so it is no error here.
+    # A drift is itself a trend, so here the trend does not count as an error.
     error = math.hypot(*(error.deviation for error in errors if error.name != same_work.TREND))
     effect = Effect(log_ratio, error, len(blocks.starts) - 2)
     if log_ratio * shift.cost <= 0 or effect.p >= _SIGNIFICANCE:

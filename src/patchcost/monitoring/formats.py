@@ -58,7 +58,7 @@ _OF_RESULTS = frozenset({"test", "benchmark", "unit", "better"})
 
 
 def any_monitoring(names: Sequence[str | os.PathLike[str]], hints: Hints) -> bool:
-    """Whoever says how to read a file as results has no monitoring in mind."""
+    """Whether any file is monitoring. None is, if the user says how to read them as results."""
     says_results = hints.input_format or hints.better or hints.columns
     return not says_results and any(map(is_monitoring, names))
 

@@ -29,7 +29,7 @@ from patchcost.monitoring.usage import DAY, HOUR, Numbers, Usage
 # machines of the Azure VM Noise Dataset, it was 0.5-1.1% for Redis and PostgreSQL.
 DRIFT = 0.01
 TREND = "trend"
-# An allowance is no estimate from these samples, so it counts as one from many.
+# An allowance is not estimated from these samples, so it gets many degrees of freedom.
 _ASSUMED_DEGREES = 30.0
 FEWEST_SAMPLES = 3
 _FEWEST_COMMON = 10
@@ -39,7 +39,7 @@ _LEAST_OVERLAP = 0.15
 # The rarest loads of a side, at either end, do not count as seen.
 _RARE = 0.01
 _SAMPLES_PER_BEND, _MOST_BENDS = 40, 3
-# An hour's term is held back as if this share of the samples had shown it to be zero.
+# Each hour's term is shrunk towards zero, as if this share of the samples had shown it to be zero.
 _SHRINKING = 1e-4
 _CALENDAR_TERMS = 25
 # CPU use that varies by less than this share is steady. Otherwise the work may leave so much of

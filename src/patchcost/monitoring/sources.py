@@ -36,7 +36,8 @@ def from_files(
     recording = files.read(names, per, order, hints)
     hosts = recording.measured_hosts()
     if not per:
-        hosts[0].usage(None)  # If plain CPU use is all that there is, the date does not matter.
+        # If only plain CPU use was recorded, no comparison is possible whatever the date.
+        hosts[0].usage(None)
     if span and not recording.is_dated:
         raise PatchcostError(
             "Without -t, vmstat prints no times. Leave out --at, and name two files: one from "

@@ -10,7 +10,8 @@ from patchcost.model.words import listed
 from patchcost.monitoring.changes import Change, is_saturated
 from patchcost.monitoring.usage import DAY, HOUR, Usage, as_datetime
 
-# A load that moved by more than this is worth a remark, and one that is unmatched a doubt.
+# A load that moved by more than this gets a remark, or a doubt if the sides' loads do not overlap
+# enough.
 _NOTABLE_GROWTH = 0.1
 _LONGEST_NAME = 30
 

@@ -182,7 +182,7 @@ def _full_name(row: Row) -> str:
 
 
 def _heat(row: Row) -> int:
-    """How strongly a cell is tinted, in percent: most from half or twice the speed on."""
+    """How strongly a cell is tinted, in percent. The tint is full at half or twice the speed."""
     if not (figures.direction(row) and row.ratio):
         return 0
     return round(20 * math.sqrt(min(1.0, max(row.ratio, 1 / row.ratio) - 1)))

@@ -19,7 +19,7 @@ from patchcost.stats import step
 from patchcost.stats.step import Step, Values
 
 ALPHA = 0.05
-# Fewer runs than this at a new level are bad runs, and no shift.
+# Fewer runs than this at a new level count as bad runs, and not as a shift.
 LEAST_RUNS = 3
 # A shorter series does not show its own noise.
 LEAST_SERIES = 8

@@ -82,7 +82,8 @@ def measure(values: Values, position: int, least_scale: float) -> Step:
         part * variance_inflation(memory, size) for part, size in zip(variances, sizes, strict=True)
     )
 
-    # A few runs from the long tail of skewed noise look like a step, so that way needs more.
+    # A few runs from the long tail of skewed noise look like a step, so a step in that direction
+    # needs more evidence.
     late = 2 * position > count
     longer = residuals[:position] if late else residuals[position:]
     reach = _upward_skew(longer if (after > before) == late else -longer)
@@ -174,7 +175,8 @@ def _relative_noise(before: Values, after: Values, least_scale: float) -> tuple[
         scatters.append(max(float(clipped.sum()) / max(1, len(side) - 1), least_scale))
     log_ratio = math.log(scatters[1] / scatters[0])
     chance = math.sqrt(1 / len(before) + 1 / len(after))
-    # A short side that looks calm would count for too much, so that takes far more to believe.
+    # A short side that looks calm by chance would get too much weight, so its calm needs far more
+    # evidence.
     calm_runs = len(before) if log_ratio > 0 else len(after)
     width = math.exp(max(0.0, abs(log_ratio) - chance * (1 + _CALM_RUNS / calm_runs)))
     return (1.0, width) if log_ratio > 0 else (width, 1.0)

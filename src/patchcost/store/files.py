@@ -114,7 +114,7 @@ def _fill(file: IO[bytes], content: Content, flush: bool = True) -> None:
     if not flush and sys.platform == "linux":
         return
     os.fsync(file.fileno())
-    if sys.platform == "darwin":  # There, fsync leaves the data in the drive's own cache.
+    if sys.platform == "darwin":  # On macOS, fsync leaves the data in the drive's own cache.
         import fcntl
 
         with suppress(OSError):

@@ -67,7 +67,9 @@ def run_sweep(
                 record = _new_record(setup, machine, target)
             elif yes and machine and setup.qemu:
                 machine.first_look()
-                record.asked = 0  # The guest ended with its controller, and that was no bad boot.
+                # The guest ended because its controller did, so this does not count as a failed
+                # boot.
+                record.asked = 0
             done = len(steps.done_steps(record.schedule.label, store))
             planned = replace(record.schedule, done=done)
             # On Windows the command is run at each step, and the plan would bury the instructions.

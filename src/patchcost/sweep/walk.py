@@ -232,6 +232,7 @@ class Walk(Controller):
         try:
             records.save(self.record, self.store)
         except OSError as error:
-            if not self.record.ending:  # A full disk must not bar the way back.
+            # A full disk must not prevent the machine from being restored.
+            if not self.record.ending:
                 raise
             self.progress.warn(f"Cannot write to {self.store.folder}: {error.strerror}.")

@@ -24,7 +24,8 @@ _SECONDS_WITH_OWN_WORK = 45.0
 _LEAST_SHARE_OF_SUITE = 1 / 3
 _LONGEST_NAME = 40
 _LEAST_TIME_LIMIT_SECONDS = 60.0
-# A run has three rounds or more, so a round may become ten times slower within this many runs.
+# The time limit is that of this many runs. A run has three rounds or more, so a round may become
+# ten times slower and still end in time.
 _RUNS_IN_TIME_LIMIT = 4
 
 

@@ -113,7 +113,8 @@ def baseline_positions(earlier: Sequence[Mapping[str, str]], now: Mapping[str, s
         lambda at: facts.same_patches(earlier[at], earlier[last]),
         (at for at in latest_first if at <= last),
     )
-    # A check with another build, library or setting is no repeat, and would hold every gate.
+    # A check with another build, library or setting is not a repeat. In the baseline, it would keep
+    # every gate from passing.
     repeats = [
         at
         for at in alike
@@ -161,7 +162,10 @@ def _compared(
 def _joined(
     comparisons: Sequence[Comparison], new_tests: Sequence[str], lost: Mapping[str, str]
 ) -> Comparison:
-    """The worst gate counts. None passes on work that has no baseline, or was not measured."""
+    """Joins the comparisons, and takes the worst of their gates.
+
+    The gate does not pass if some work has no baseline, or was not measured.
+    """
     first, *others = (part.stages[0] for part in comparisons)
     doubts = [Doubt(DoubtKind.SKIPPED, not_measured(*item), item[0]) for item in lost.items()]
     first = doubted(replace(first, missing=(*first.missing, *lost)), doubts)
@@ -189,7 +193,8 @@ def _baseline(name: str, runs: Sequence[Run], earlier: Sequence[Entry], store: S
     while entries:
         # The repeats of one check share its label, and belong together.
         checks = {header.label: work.facts_of({name}, header.environment) for _, header in entries}
-        # Work that only held checks have was new in the first of them, which so hides no cost.
+        # If only held checks have this work, it was new in the first of them. That check can be its
+        # baseline without hiding a cost.
         usable = [label for label in checks if label not in held] or [entries[0].header.label]
         positions = baseline_positions([checks[label] for label in usable], now[0].environment)
         labels = {usable[position] for position in positions}
@@ -197,5 +202,6 @@ def _baseline(name: str, runs: Sequence[Run], earlier: Sequence[Entry], store: S
         measured = [(run, work.metrics(name, [run])) for run in store.read(chosen)]
         if found := [run for run, had in measured if had and (had & metrics or not metrics)]:
             return found
-        entries = [entry for entry in entries if entry not in chosen]  # Damaged, or without it.
+        # The chosen runs are damaged, or lack this work.
+        entries = [entry for entry in entries if entry not in chosen]
     return []

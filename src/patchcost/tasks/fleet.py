@@ -49,7 +49,7 @@ def fleet_check(
     stages.check_limits(tolerance, fail_above)
     repeating.check(repeats)
     hosts, plan, store = fleet.hosts_of(hosts), plan or Plan(), store or Store()
-    # A bad plan is refused before any host is blamed.
+    # Check the plan first, so that a mistake in it is not reported as a host's fault.
     if plan.service and plan.service.is_process_id:
         raise PatchcostError(
             "A process has another id on each host. Give --pid its program's name."
@@ -101,7 +101,7 @@ def fleet_check(
 
 
 def _gate(results: Sequence[HostResult], limit: float) -> Gate:
-    """A host that failed, or has no baseline yet, may be just the one that got slower."""
+    """The gate of all hosts. One that failed, or has no baseline yet, may be the slower one."""
     gates = {result.host: result.comparison and result.comparison.gate for result in results}
     if failed := [host for host, gate in gates.items() if gate and gate.outcome == "failed"]:
         return Gate(limit, "failed", tuple(failed))

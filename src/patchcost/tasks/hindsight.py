@@ -69,7 +69,10 @@ def _with_sysstat(hindsight: Hindsight, time: datetime, root: Path, tolerance: f
 
 
 def _with_logged_mitigations(update: Update, old_log: str, new_log: str) -> Update:
-    """A log is set against a log, since the kernel words its log and its status differently."""
+    """Adds the changed mitigations that the two boots' logs show.
+
+    A log is compared only with a log, since the kernel words its log and its status differently.
+    """
     before, after = _logged(old_log), _logged(new_log)
     changes, new = [], []
     for name in sorted(before.keys() | after.keys()):

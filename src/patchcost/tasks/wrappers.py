@@ -29,6 +29,7 @@ def _succeeds_without_running(variant: Variant, folder: Path | None) -> bool:
         argv = [str(process.executable()), *protocol.arguments("list", {"report": marker})]
         try:
             command.execute(argv, scratch, _LIMIT_SECONDS, variant)
-        except command.CommandFailedError:  # It may run only the user's program, as python does.
+        # The wrapper may be unable to run any program but the user's, as python is.
+        except command.CommandFailedError:
             return False
         return not marker.exists()

@@ -27,7 +27,7 @@ from patchcost.stats.covariates import Array
 _NOTABLE_GAP = 0.20
 # A busy sibling thread can double a time, so sides in wholly different states can differ that much.
 _MOST_BY_STATE = math.log(2)
-# A smaller doubtful shift of a control widens the intervals without a word.
+# A doubtful shift of a control that is smaller than this widens the intervals without a warning.
 _NOTABLE_SHIFT, _NOTABLE_LASTING_SHIFT = 0.05, 0.02
 
 _QUARTILE_RANGE = 1.349  # of a normal distribution, in deviations
@@ -118,7 +118,7 @@ def _equalise(before: Sequence[Sampled], after: Sequence[Sampled], machine: Host
     # Two shifts of the readings are part of the cost, so they are taken out before the fit.
     own_waiting, own_waiting_error = waiting.own_rise(before, after, machine.loads)
     lasting = {state.CLOCK: machine.lasting_clock_shift, state.WAITED: own_waiting}
-    # How far a much higher load slows the work is not fitted, but bounded below.
+    # The effect of a much higher load is not fitted. It gets a bound further down instead.
     if load.are_unequal(*machine.loads):
         lasting[state.LOAD] = _mean_load(after) - _mean_load(before)
     after = [run.without(lasting) for run in after]
@@ -133,7 +133,8 @@ def _equalise(before: Sequence[Sampled], after: Sequence[Sampled], machine: Host
     gap = sides[1].mean(axis=0) - sides[0].mean(axis=0)
     shifts = machine.doubtful_shifts.items()
     doubtful = sum(abs(fit.mean_slopes[name] * shift) for name, shift in shifts)
-    # An interval is about two errors wide on each side, so half of a shift as an error covers it.
+    # An interval reaches about two errors to each side, so an error of half the shift covers the
+    # shift.
     per_adjustment = AT_EQUAL_STATE[before[0].measurement.drift].per_adjustment
     terms = {
         "fit of the adjustment": math.sqrt(gap @ fit.covariance @ gap),
@@ -159,7 +160,7 @@ def _mean_load(side: Sequence[Sampled]) -> float:
 
 
 def _apart(first: Array, second: Array) -> int:
-    """1 if the second side's states are all but wholly slower, -1 if faster, and otherwise 0."""
+    """Returns 1 if nearly all later states are slower than the earlier, -1 if faster, else 0."""
     (low, old, high), (later_low, new, later_high) = (
         percentiles(side, 10, 50, 90).tolist() for side in (first, second)
     )

@@ -7,7 +7,7 @@ from patchcost.analysis.estimates import Errors, Estimate, Results, moments, poo
 from patchcost.model import facts
 from patchcost.stats import welch
 
-# A smaller error is that of floating point: the values show no spread.
+# An error below this comes from floating-point rounding, and means that the values show no spread.
 _ROUNDING = 1e-12
 
 
@@ -50,7 +50,7 @@ def _by_welch(before: Results, after: Results) -> Estimate:
         level = "sample"
         first, second = pooled(before), pooled(after)
     values = Estimate("imported", first.mean, second.mean)
-    # Equal values on both sides were rounded or copied: they show no spread, not a spread of zero.
+    # Equal values on both sides were rounded or copied, so their true spread is unknown.
     spreadless = first.deviation == second.deviation == 0
     if min(first.size, second.size) < 2 or min(first.mean, second.mean) <= 0 or spreadless:
         return values

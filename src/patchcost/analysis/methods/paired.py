@@ -11,8 +11,9 @@ from patchcost.stats import paired
 
 LEVEL = "pair"
 
-# Pairs have no allowance for drift, so with their bare error exactly one in twenty identical
-# variants would differ, and often more in a hundred tries. This factor makes it about one in fifty.
+# Pairs have no allowance for drift. With their bare error, one in twenty comparisons of identical
+# variants would show a difference, and a given hundred tries would often show more. This factor
+# makes it about one in fifty.
 _MARGIN = 1.2
 # Two emulated guests of one kind differ by about this much. It stands in for repeated boots.
 _BIAS_OF_ONE_BOOT = 0.05
@@ -55,7 +56,8 @@ def of_measurements(before: Sequence[Measurement], after: Sequence[Measurement])
         "scatter of the pairs": effect.error,
         "safety margin": effect.error * math.sqrt(_MARGIN**2 - 1),
     }
-    # The later value is the earlier times the pairs' ratio. Its own would bring the drift back.
+    # The later value is the earlier value times the pairs' ratio. Summarising the later samples by
+    # themselves would bring back the drift that pairing removes.
     value = summarise(first, "mean" if by_mean else "median")
     later = value * math.exp(effect.log_ratio)
     return Estimate("paired", value, later, before[0].summary, Errors(terms, effect.degrees, LEVEL))

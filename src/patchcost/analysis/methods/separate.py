@@ -27,7 +27,7 @@ _ERROR_PER_SHIFT = 0.75
 _EVERYDAY_ERRORS = 1.5
 # A smaller shift of the controls widens the intervals without a warning.
 _NOTABLE_SHIFT = math.log(1.05)
-# The median is what programs feel, so the floor must be clearly steadier.
+# Programs feel the median, so the floor is used only if it is clearly steadier.
 FLOOR_HANDICAP = 1.5
 
 
@@ -106,7 +106,7 @@ def _estimate(
 
 
 def _load(before: Results, after: Results) -> Iterator[Concern]:
-    """These runs do not record the load, so a machine that was called busy counts as full."""
+    """The concern about load. These runs do not record it, so a busy machine counts as full."""
     old, new = (
         fmean(
             any(doubt.kind in (DoubtKind.BUSY, DoubtKind.STOLEN) for doubt in run.doubts)
@@ -128,7 +128,11 @@ def _have_floor(before: Results, after: Results) -> bool:
 
 
 def _medians_deny(before: Results, after: Results, floors: Effect) -> bool:
-    """A cost moves the medians too. If only the floors moved, one side missed the fast state."""
+    """Whether the medians contradict a cost in the floors.
+
+    A real cost moves the medians too. If only the floors moved, one side never met the machine at
+    its fastest.
+    """
     # Floors within their own error are checked too, since the medians can still contradict them.
     medians = as_timed(before, after, "median").effect
     low, high = medians.ratio_interval if medians else (0.0, math.inf)

@@ -48,7 +48,8 @@ _BOOT_SHARE, _HOST_SHARE = 0.5, 2.0
 _MOVED_BY_NEW_KERNEL = 0.01
 # A part can appear from nothing, so its drift is at least this share of all the time.
 _LEAST_DRIFT = 0.001
-# If a share of the system calls are others, a suspect may move by this many times that share.
+# If a share of the system calls are of other kinds than before, a suspect may move by this many
+# times that share.
 _PER_OTHER_CALL = 2.0
 # About what one context switch and the waking before it cost.
 _SWITCH_US = 4.0
@@ -161,7 +162,8 @@ def _against(suspect: Suspect, control: frozenset[str], before: Records, after: 
         for records, ratios in zip((before, after), sides, strict=True)
     )
     fit = drift.compare(old, new, _BOOT_SHARE * allowed, _HOST_SHARE * allowed)
-    # An interval is about two errors wide on each side, so half of a shift as an error covers it.
+    # An interval reaches about two errors to each side, so an error of half the shift covers the
+    # shift.
     errors = drifting.errors(fit).plus({"mix of the work": suspect.mix * size / 2})
     kernels = {run.environment.get(facts.KERNEL) for run, _ in (*before, *after)}
     if len(kernels) > 1 and suspect.name != KernelPart.WHOLE and is_kernel(suspect.name):
@@ -171,7 +173,7 @@ def _against(suspect: Suspect, control: frozenset[str], before: Records, after: 
 
 
 def _among(finding: Finding, count: int) -> Finding:
-    """The likeliest of several suspects is reported, so each interval is Bonferroni's for all."""
+    """Widens an interval by Bonferroni's method, since the likeliest of the suspects is shown."""
     degrees = finding.errors.degrees
     widening = student.critical((1 - CONFIDENCE) / count, degrees) / critical_t(degrees)
     extra = finding.errors.total * math.sqrt(max(widening**2 - 1, 0.0))

@@ -20,9 +20,9 @@ _LEAST_SHARE = 0.4
 
 
 def learnt(assumed: Allowance, earlier: Sequence[Sampled]) -> Allowance:
-    """`earlier` is oldest first.
+    """Learns a host's usual drift from its `earlier` runs, which come oldest first.
 
-    Only neighbours in time with the same facts are set side by side.
+    Only runs that are neighbours in time, and have the same facts, are compared.
     """
     if len(earlier) < LEAST_RUNS:
         return assumed

@@ -82,7 +82,7 @@ def _covariate(name: str, readings: dict[str, Array]) -> Array:
     if name == state.CLOCK:
         return np.log(readings[name])
     if name in state.CONTROLS:
-        # As a ratio to the clock's control, it stays where it is when only the clock changes.
+        # A ratio to the clock's control does not move when only the clock speed changes.
         return np.log(readings[name] / readings[state.CLOCK])
     if name == state.WAITED:
         return -np.log1p(-np.minimum(readings[name], _MOST_WAITED))

@@ -22,7 +22,7 @@ _CLEAR_ERRORS = 2.0
 def own_rise(
     before: Sequence[Sampled], after: Sequence[Sampled], loads: tuple[float, float]
 ) -> tuple[float, float]:
-    """How much longer the later work waits for itself, as a log ratio, and the error of that."""
+    """How much longer the later work waits for its own parts, as a log ratio and its error."""
     if not all(state.WAITED in run.covariates for run in (*before, *after)):
         return 0.0, 0.0
     (old, old_error), (new, new_error) = _own(before), _own(after)
@@ -34,7 +34,10 @@ def own_rise(
 
 
 def _own(side: Sequence[Sampled]) -> tuple[float, float]:
-    """The waiting that others do not explain: the typical of quiet samples, or else the least."""
+    """The waiting that other programs do not explain.
+
+    It is the typical waiting of the quiet samples, or else the least waiting of any sample.
+    """
     waited = np.concatenate([run.covariates[state.WAITED] for run in side])
     loads = [run.covariates.get(state.LOAD, np.ones(len(run.log_times))) for run in side]
     quiet = waited[np.concatenate(loads) == 0]

@@ -23,7 +23,7 @@ bisect = click.option(
 
 
 class Invocation:
-    """What `cli` must still know of a command after an error has ended it."""
+    """What `cli` needs to know of a command even after an error has ended it."""
 
     bisecting = False
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from patchcost.store.folder import Store
 
-# A job whose node was patched while it waited gets a further ending.
+# If a job's node was patched while the job waited, its label also ends in the job's id.
 _DATE = r"-\d{8}-\d{6}(-job-\S+)?"
 
 

@@ -35,7 +35,7 @@ date_order = click.option(
 
 
 def hints(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Passes `hints`."""
+    """Adds the flags that say how to read files, and passes them to the command as `hints`."""
 
     @click.option(
         "--better",

@@ -17,7 +17,7 @@ def _checked(_context: click.Context, _option: click.Parameter, file: Path | Non
         return None
     try:
         formats.format_of(file)
-    except PatchcostError:  # Its advice, --format, here chooses only what is printed.
+    except PatchcostError:  # That error advises --format, which here chooses only what is printed.
         raise PatchcostError(
             f"{file} has no extension of a known format. End it in one such as .html, .md or .json."
         ) from None

@@ -34,5 +34,6 @@ def read(document: Document) -> Iterable[Result]:
             rate = int(ending[1]) / seconds / 1e6 if seconds else 0.0
             command = "".join(document.typed_before(part.line).partition("dd ")[1:])
             timings.append((command, rows.figure("dd", "bandwidth", {}, rate, "MB/s")))
-    # Two commands of dd are alike even if one reads and the other writes, so they are no stages.
+    # A dd that reads and a dd that writes have similar command lines, so similar commands are not
+    # taken for stages.
     return grouping.of_commands(document, timings, least_likeness=math.inf)

@@ -23,7 +23,8 @@ _FIGURES = (
     (rf"threads\)? in {_NUMBER} ms \(\+-", "time", "ms"),
     (rf"{_NUMBER} GB/[Ss]ec", "bandwidth", "GiB/s"),
     (rf"{_NUMBER} MB/[Ss]ec", "bandwidth", "MiB/s"),
-    (rf"{_NUMBER}d? KB/[Ss]ec", "bandwidth", "KiB/s"),  # The d is a slip in perf's format.
+    # The d comes from a typo in perf's format string.
+    (rf"{_NUMBER}d? KB/[Ss]ec", "bandwidth", "KiB/s"),
     (rf"{_NUMBER} bytes/[Ss]ec", "bandwidth", "B/s"),
     (rf"{_NUMBER} cycles/byte", "cycles", "cycles/byte"),
 )

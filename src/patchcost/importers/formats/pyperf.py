@@ -62,7 +62,8 @@ def read(document: Document) -> Iterable[Result]:
         rows = [_row(document, suite, benchmark) for benchmark in suite.benchmarks]
         facts = suite.metadata | (suite.benchmarks[0].metadata if rows else {})
         time = None
-        with suppress(ValueError, IndexError, KeyError):  # A date that workers share moves up.
+        # pyperf moves a date that all workers share up to the metadata above them.
+        with suppress(ValueError, IndexError, KeyError):
             first = facts | suite.benchmarks[0].runs[0].metadata
             time = datetime.fromisoformat(str(first["date"]))
         yield Result(

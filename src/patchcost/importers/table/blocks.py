@@ -130,7 +130,7 @@ def _stages(row: Row) -> bool:
 
 
 def _is_known(row: Row) -> bool:
-    """It has the words of a header, so it is not a row whose figures are all missing."""
+    """Whether the row has the words of a header, and so is not a row whose figures are missing."""
     words = [cell for cell in row.cells if headers.role_of(cell) or cell.lower() == "value"]
     return len(words) > 1 or bool(words and words[0] == row.cells[0]) or _stages(row)
 
@@ -182,7 +182,7 @@ def _is_preamble(header: Row, following: Row) -> bool:
 
 
 def _is_credible(header: Row) -> bool:
-    """Not a line such as `Tested by:,me` above the table."""
+    """Whether this can be the header, and is not a line such as `Tested by:,me` above the table."""
     return not header.cells[0].endswith(":")
 
 

@@ -97,7 +97,7 @@ def magnitude(cell: str) -> float:
 
 
 def is_numeric(cell: str) -> bool:
-    """It is a figure, or was meant for one."""
+    """Whether the cell is a figure, or looks like a mistyped one."""
     return bool(figure(cell) or (_fault(cell) and not _SIZE.fullmatch(cell)))
 
 

@@ -164,7 +164,7 @@ def _is_setting(column: Column, later: Sequence[Column]) -> bool:
 
 
 def _apply(reading: Reading, columns: Sequence[Column]) -> None:
-    """The columns that could have named the stages, and do not, tell the rows apart."""
+    """Applies a reading. Other columns that could have named the stages tell the rows apart."""
     if reading.column:
         reading.column.role = "stage" if reading.place is Place.COLUMN else "test"
     staged = readings.staged(columns)
@@ -195,7 +195,8 @@ def _find_settings(columns: Sequence[Column]) -> None:
     has_plain = any(column.header.text.lower() == "value" for column in values)
     for column in values:
         header = column.header
-        # An N that differs between rows that are otherwise the same is a size, and no count.
+        # If N differs between rows that are otherwise the same, it is a size and not a count of
+        # samples.
         if (
             header.statistic == "count"
             and not header.name

@@ -13,7 +13,8 @@ from patchcost.importers.text import numbers
 _SNIFFED_ROWS = 200
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}(?:,\d{3})+(?:\.\d+)?(?: ?[^\d.,].*)?")
 _WORDY = re.compile(r"(?i)(?:note|comment|remark|unit)s?")
-# One test's stages are seldom this far apart, and nearly always this near.
+# A test's values in two stages are seldom as far apart as the first factor, and nearly always
+# within the second.
 _FAR, _NEAR = 10, 2
 
 
@@ -50,7 +51,11 @@ def _has_figure(row: Sequence[str], place: int) -> bool:
 def _better_fits(
     row: Sequence[str], place: int, places: Sequence[int], shifted: bool
 ) -> Iterator[tuple[float, str]]:
-    """With a figure where none belongs, little is needed. Without, the row must be absurd."""
+    """Whether the row makes more sense with two cells joined into one number.
+
+    Little evidence is needed if a figure stands where none belongs. Otherwise the row must be
+    absurd as it is.
+    """
     number = ",".join(row[place : place + 2])
     if shifted or _THOUSANDS.fullmatch(number):
         own = _spread(row, places) or 1.0

@@ -92,7 +92,11 @@ def _follows_from(
 
 
 def _fits(formula: Callable[[float, float], float], c: _Rounded, a: _Rounded, b: _Rounded) -> bool:
-    """It may have been computed before the others were rounded, if that was by little."""
+    """Whether a figure follows from two others.
+
+    It may have been computed before they were rounded, which is allowed for if the rounding was
+    slight.
+    """
     slack = [min(step, abs(value) * _LITTLE) * _is_apart(c, a, b) for value, step in (a, b)]
     if not a[0]:
         return False

@@ -48,7 +48,7 @@ def in_cell(cell: str, header: str) -> Better | None:
 
 
 def is_metric(name: str) -> bool:
-    """It names something that is measured, and so no stage."""
+    """Whether the name is that of something measured, and so cannot be a stage's."""
     return not name or bool(of_metric(name) or _PARTS.fullmatch(name))
 
 

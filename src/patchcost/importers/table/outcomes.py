@@ -22,7 +22,10 @@ _ANSWERS = dict.fromkeys(("yes", "y", "true", "1"), True) | dict.fromkeys(
 
 
 def is_column(header: str, column: Iterable[str]) -> bool:
-    """By its cells too: `state` may name the stages, and `failed` may count requests."""
+    """Whether a column says if rows failed, judged by its cells as well as its header.
+
+    A column `state` may name the stages instead, and a column `failed` may count requests.
+    """
     name = _folded(header)
     if not any(kind.fullmatch(name) for kind in (_STATUS, _EXIT_CODE, _SUCCEEDED, _FAILED)):
         return False
@@ -39,7 +42,8 @@ def failed(header: str, cell: str) -> bool | None:
     name, word = _folded(header), _folded(cell)
     if _GOOD.fullmatch(word) or _BAD.fullmatch(word) or cells.is_failure(word):
         return not _GOOD.fullmatch(word)
-    if _EXIT_CODE.fullmatch(name) and re.fullmatch(r"\d+(?::\d+|\.0)?", word):  # Slurm's is 0:15.
+    # Slurm writes an exit code and a signal, as in 0:15.
+    if _EXIT_CODE.fullmatch(name) and re.fullmatch(r"\d+(?::\d+|\.0)?", word):
         return bool(word.strip("0:."))
     if word in _ANSWERS and (_SUCCEEDED.fullmatch(name) or _FAILED.fullmatch(name)):
         return _ANSWERS[word] == bool(_FAILED.fullmatch(name))

@@ -91,7 +91,7 @@ def results(gathered: Gathered) -> Iterator[Result]:
             failed_tests=tuple(dict.fromkeys(names)),
             assumes_decimal_point=gathered.assumes_decimal_point,
         )
-        doubts = []  # They are about the file, so once is enough.
+        doubts = []  # These warnings are about the whole file, so they are given only once.
 
 
 def _unlike(values: Mapping[Subject, Values]) -> Iterator[Doubt]:
@@ -177,7 +177,8 @@ def _measurements(
     )
     for moments in figures.moments:
         yield "", replace(model, moments=moments)
-    # Samples within one run are no independent repeats, so runs that hold several stay apart.
+    # Samples within one run are not independent repeats, so runs that hold several samples are kept
+    # apart.
     if len(figures.samples) > 1 and any(len(samples) > 1 for samples in figures.samples.values()):
         for run, samples in figures.samples.items():
             yield run, replace(model, samples=tuple(samples))

@@ -93,7 +93,8 @@ def groups(all_series: Sequence[Series]) -> list[list[Series]]:
     for series in all_series:
         own = [o for o in all_series if (o.stage, o.metric) == (series.stage, series.metric)]
         present = {other.header.statistic for other in own}
-        # Samples say more than their mean does, and a deviation belongs to the mean.
+        # Samples are preferred to their mean. A deviation is kept only with the mean that it
+        # belongs to.
         best = next((kind for kind in ("value", "mean", "median") if kind in present), None)
         if series.header.statistic != best:
             continue

@@ -18,7 +18,8 @@ from patchcost.model.run import Better
 
 _LONGEST_STAGE = 40
 _TOTALS = ("total", "sum")
-# In a title, these are as likely a plural and a minimum.
+# In a title, (s) and (min) may just as well mean a plural and a minimum, so they are not read as
+# units.
 _NO_UNIT = re.compile(r"(?<=\w)\(s\)|\(min\)", re.IGNORECASE)
 SUMMARY = re.compile(
     r"total|sum|mean|average|avg|median|geo(?:metric)? ?mean|sd|std|st?d\.? ?dev|stdev"
@@ -111,7 +112,7 @@ def describe(
 
 
 def closes_summary(row: Row) -> bool:
-    """Under a row of means, these are no tests either."""
+    """Whether the row is a further statistic under a row of means, and so is not a test either."""
     return next(filter(None, row.cells)).lower() in ("n", "count", "min", "max")
 
 

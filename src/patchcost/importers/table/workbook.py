@@ -25,7 +25,8 @@ def sheets(document: Document) -> list[list[Row]]:
     if document.content.startswith(_OLD_EXCEL):
         raise document.error("It is an old or an encrypted Office file. Save it as XLSX or CSV.")
     try:
-        with warnings.catch_warnings(action="ignore"):  # They are about styles and the like.
+        # openpyxl warns of styles and the like, which do not matter here.
+        with warnings.catch_warnings(action="ignore"):
             _check_archive(document.content)
             return list(_sheets(document.content))
     except _RefusedError as error:

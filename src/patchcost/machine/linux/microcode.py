@@ -32,7 +32,10 @@ def installed(root: Path, cpu: Mapping[str, str]) -> int | None:
 
 
 def _for_intel(content: bytes, platform: int) -> int | None:
-    """One model has a revision for each platform. If ours is unknown, only the oldest is sure."""
+    """Finds the revision for an Intel CPU, whose model may have one for each platform.
+
+    If our platform is unknown, only the oldest revision is certain.
+    """
     revisions, at = [], 0
     while at < len(content):
         revision, platforms, size = _INTEL_HEADER.unpack_from(content, at)

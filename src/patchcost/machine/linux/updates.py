@@ -22,7 +22,8 @@ BOOTS, KERNEL_LOG, PACKAGES = "earlier boots", "the old kernel's log", "package 
 
 # A laptop can have hundreds of boots in its journal, and wtmp gives their kernels at once.
 _JOURNAL_SECONDS = 5
-# If no boots are known, a kernel that was installed so shortly before this boot first ran in it.
+# If no boots are known, a kernel that was installed within this time before the present boot is
+# taken to have first run in it.
 _PROMPT_REBOOT = timedelta(days=1)
 
 

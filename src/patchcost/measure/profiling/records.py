@@ -16,8 +16,9 @@ from patchcost.workloads.workload import CommandWorkload, Workload
 
 # A service that uses less of one CPU than this is idle. Housekeeping alone takes a few thousandths.
 _LEAST_BUSY = 0.01
-# Samples of a program alone must have followed about the CPU time that the kernel accounted to it.
-# They stop at a set-id program, and the kernel leaves out a child that nobody waited for.
+# Samples of a program alone must cover about the CPU time that the kernel accounted to it. The two
+# can differ: sampling stops at a set-id program, and the kernel leaves out a child that nobody
+# waited for.
 _FOLLOWED = (0.8, 1.5)
 # Fewer samples than this say less than the kernel's accounting, whose total is exact.
 _LEAST_SAMPLES = 20
@@ -190,7 +191,8 @@ def _times_ns(taken: Round, group: Group, source: Source, period_ns: float) -> C
     for (part, _), count in taken.tallies[group].functions.items():
         if source != "user timer" or not cpu_time.is_kernel(part):
             times[part] += round(count * period_ns)
-    if source == "user timer":  # By chance this may be below 0 in one round, and sums stay right.
+    # By chance this may be below 0 in one round. It is left so, to keep the sums right.
+    if source == "user timer":
         times[KernelPart.WHOLE] = usage.cpu_ns - times.total()
     return times
 
@@ -220,7 +222,8 @@ def _calls(taken: Sequence[Round], kept: Sequence[Round], group: Group) -> dict[
     counted = whole_runs or taken
     if whole_runs and group == "command":
         scale = len(kept) / len(whole_runs)
-    elif group == "command":  # A command has phases, so bursts at set times do not stand for it.
+    # A command has phases, so bursts of counting at set times would not represent it.
+    elif group == "command":
         return {}
     else:
         counted_ns = sum(one.profile.counted(group) * one.profile.period_ns for one in counted)

@@ -74,7 +74,11 @@ class Profiler:
 
     @contextmanager
     def own_round(self) -> Iterator[None]:
-        """The first counts every system call, which distorts its samples too much to keep them."""
+        """Takes a round that is only profiled.
+
+        The first such round counts every system call, which distorts its samples too much to keep
+        them.
+        """
         with self._profiled({} if self._brisk_rounds else {"all_calls": "1"}):
             yield
         self._brisk_rounds += 1

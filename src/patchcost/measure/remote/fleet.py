@@ -50,7 +50,7 @@ def hosts_of(names: Hosts | Sequence[str]) -> Hosts:
 
 
 class Shared(Progress):
-    """The progress that the hosts' threads share. The calling thread alone shows it."""
+    """The progress that the hosts' threads report to. Only the calling thread displays it."""
 
     def __init__(self) -> None:
         self.warnings: deque[str] = deque()

@@ -50,7 +50,8 @@ def run_over_ssh(
     plan, store, progress = plan or plans.Plan(), store or Store(), progress or Progress()
     targets = fleet.hosts_of(hosts)
     check_label(label)
-    resolved = script.resolve(plan)  # A bad plan is refused before any host is blamed.
+    # Check the plan first, so that a mistake in it is not reported as a host's fault.
+    resolved = script.resolve(plan)
     store.prepare()
     earlier = store.entries()
 

@@ -21,7 +21,7 @@ from patchcost.model import secrets
 
 _LOADER = """sh -c 'read -r size && eval "$(dd bs=1 count="$size" 2>/dev/null)"'"""
 _OPTIONS = (
-    # A machine that has hung or rebooted sends no goodbye.
+    # A machine that has hung or rebooted does not close its connection.
     *("-o", "ServerAliveInterval=15", "-o", "ServerAliveCountMax=8", "-o", "ConnectTimeout=20"),
     # These settings, meant for a login, would take the place of our command or of its input.
     *("-o", "RemoteCommand=none", "-T"),

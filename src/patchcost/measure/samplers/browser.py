@@ -66,7 +66,7 @@ def sampler(workload: BrowserWorkload, variant: Variant, bench: Bench) -> Iterat
                 bench.shared[key] = stack.enter_context(_session(workload, Page(), variant, bench))
                 _read_isolation(bench.shared[key], workload, variant, bench)
             except SkippedError as reason:
-                bench.shared[key] = reason  # Its other tests need not wait to fail too.
+                bench.shared[key] = reason  # The browser's other tests are then skipped at once.
         if isinstance(shared := bench.shared[key], SkippedError):
             raise shared
         if not workload.page.folder:
@@ -91,7 +91,7 @@ def _measurement(workload: BrowserWorkload, answer: "Answer", bench: Bench) -> M
         )
     parameters = workload.parameters
     if answer.left_out:
-        # A part is not the benchmark, and must never be compared with the whole.
+        # A benchmark with missing parts must never be compared with the whole benchmark.
         parameters = {**parameters, "missing": len(answer.left_out)}
         warning = (
             f"{workload.test} ran without {', '.join(sorted(answer.left_out))}, whose files are "

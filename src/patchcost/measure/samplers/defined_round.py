@@ -28,7 +28,8 @@ def take(
     output, errors = place.records / "output", process.errors_file(place.records)
     is_read = definition.metrics or definition.importer or definition.failure or reader.reads
     if earlier := _outputs(place):
-        time.sleep(host.FILE_CLOCK_TICK_SECONDS)  # A quicker rewrite would not show.
+        # A rewrite within one tick of the clock would leave the file's times unchanged.
+        time.sleep(host.FILE_CLOCK_TICK_SECONDS)
     outcome = place.run("command", bench.reading_state(variant), output=output if is_read else None)
     if definition.failure:
         patterns.check_success(definition.failure, [output, errors])
@@ -101,7 +102,10 @@ def _outputs(place: Workplace) -> dict[Path, tuple[int, ...]]:
 
 
 def _new_output(place: Workplace, earlier: dict[Path, tuple[int, ...]]) -> Path:
-    """An old file would give the same figure in every round, and on both sides."""
+    """Finds the output that this round wrote.
+
+    An old file would give the same figure in every round, and on both sides.
+    """
     written = [path for path, mark in _outputs(place).items() if earlier.get(path) != mark]
     if len(written) != 1:
         raise SkippedError(
@@ -112,7 +116,10 @@ def _new_output(place: Workplace, earlier: dict[Path, tuple[int, ...]]) -> Path:
 
 
 def _claim(figures: Sequence[Measurement], workload: DefinedWorkload, bench: Bench) -> None:
-    """An importer names the tests, so two workloads could be taken for repeats of each other."""
+    """Refuses a test that another workload measures too.
+
+    An importer names the tests, so two workloads could be taken for repeats of each other.
+    """
     for figure in figures:
         owner = bench.shared.setdefault(figure.key, workload)
         if owner is not workload:

@@ -85,7 +85,10 @@ def _is_plain_sleep(outcomes: Sequence[Outcome]) -> bool:
 
 
 def _ends_by_a_clock(duration: float, outcomes: Sequence[Outcome]) -> bool:
-    """Real work scatters by a share of its whole time. Here only the start and the end scatter."""
+    """Whether only the start and the end scatter, which shows that a clock ends the command.
+
+    Real work scatters by a share of its whole time.
+    """
     seconds = [run.wall_ns / 1e9 for run in outcomes]
     most_excess = min(_MOST_EXCESS_SHARE * duration, _MOST_EXCESS_SECONDS)
     if min(seconds) < duration or median(seconds) > duration + most_excess:

@@ -100,7 +100,7 @@ def _check_status(workload: RanksWorkload, folder: Path) -> None:
         raise PatchcostError("Its folder must exist on every node, and be open to writing.")
     if ended == "0":
         return
-    # A rank that the core started itself reports there. Its complaint is the cause of the rest.
+    # A rank that the core started itself writes to this file. Its error is the cause of any others.
     report = linux.read(folder / "report").encode()
     for line in protocol.read_lines(report):
         if isinstance(line, protocol.Failure | protocol.Unavailable):

@@ -20,7 +20,8 @@ from patchcost.workloads.workload import Workload
 
 _LONGEST_QUOTE = 200
 _NEAR = 5
-# What may be more of the same number: 1,234 or 1,5, 1:02 of a clock, 1.5e+06, and fio's 12.3k.
+# These match text that may continue the same number: 1,234 or 1,5, 1:02 of a clock, 1.5e+06, and
+# fio's 12.3k.
 _MORE_BEFORE = re.compile(r"\d(?:[,:'’]|[eE][-+]?)\Z")
 _MORE_AFTER = re.compile(r"[,:'’eE]\d|[kKMG](?![\w/])")
 
@@ -87,7 +88,10 @@ def _number(match: re.Match[str], metric: Metric) -> float:
 
 
 def _check_edges(match: re.Match[str]) -> None:
-    """These marks may also separate two numbers, which a pattern shows by matching them itself."""
+    """Refuses a match that takes only a part of a longer number.
+
+    The same marks may also separate two numbers. A pattern shows that by matching the mark itself.
+    """
     (start, end), text = match.span(1), match.string
     before, after = text[max(0, start - _NEAR) : start], text[end : end + _NEAR]
     if match[1] and (

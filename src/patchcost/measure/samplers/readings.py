@@ -88,7 +88,10 @@ def as_round(
 
 
 def _subjects(doubt: Doubt, names: dict[str, str]) -> Iterable[str]:
-    """A doubt follows its test to the new name. If that test gave nothing, it bears on them all."""
+    """The subjects of a doubt, under the new names of the tests.
+
+    If the doubt's own test gave no result, the doubt bears on all the tests.
+    """
     if doubt.kind not in ABOUT_ONE_TEST:
         return [doubt.subject]
     return [names[doubt.subject]] if doubt.subject in names else dict.fromkeys(names.values())

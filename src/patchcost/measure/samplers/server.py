@@ -82,7 +82,10 @@ class Server:
 
 
 def warn_of_one_start(bench: Bench) -> None:
-    """Separate runs have an allowance for what differs between starts, but pairs have none."""
+    """Warns that each variant's server was started only once.
+
+    Separate runs have an allowance for what differs between starts, but pairs have none.
+    """
     if bench.paired:
         bench.warn(DoubtKind.ONE_START, _ONE_START)
 

@@ -11,7 +11,7 @@ from patchcost.machine.linux import processes
 _LEAST_CPU_SHARE = 0.5
 # A shorter run is mostly the starting of a process.
 _LEAST_WALL_NS = 10e6
-# Below this share, no queue for the CPU is a likely reason.
+# Below this share of a CPU, waiting in the CPU's queue is an unlikely explanation.
 _IDLE_SHARE = 0.05
 # A client with many threads can fill a CPU and still wait, but then it sleeps this often.
 _CLIENT_SLEEPS_PER_NS = 2000e-9
@@ -39,7 +39,8 @@ class WaitDetector:
             return None
         wall = sum(run.wall_ns for run in outcomes)
         share = sum(run.user_ns + run.system_ns for run in outcomes) / wall
-        # On a busy machine a command gets little CPU too, but there it is pushed off, not asleep.
+        # On a busy machine a command gets little CPU too, but then it is preempted and does not
+        # sleep.
         sleeps = sum(run.sleeps - run.preemptions for run in outcomes)
         other_share, other = self._busiest_other()
         if share < _IDLE_SHARE or (share < _LEAST_CPU_SHARE and sleeps > 2 * len(outcomes)):

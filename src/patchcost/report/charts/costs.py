@@ -192,7 +192,8 @@ class _Drawing:
         scale = self.scale
         positions, labels = scale.ticks(max(2, width / _TICK_SPACING))
         edge = scale.low + (scale.high - scale.low) * _TICK_SPACING / 2 / width
-        if not self.names and positions[0] < min(edge, 0):  # Its label would be cut.
+        # The first tick is so near the edge that its label would be cut off.
+        if not self.names and positions[0] < min(edge, 0):
             labels[0] = ""
         axes.set_xticks(positions, labels)
         axes.set(xlim=(scale.low, scale.high), ylim=(edges[-1], 0), yticks=[])

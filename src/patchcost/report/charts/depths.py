@@ -14,7 +14,8 @@ from patchcost.report import grid, palette
 from patchcost.report.charts import layout, theme
 from patchcost.report.charts.layout import Part, Scale
 
-_SHAPES = "osDPXph*"  # No triangle, which ends an interval that was cut.
+# The triangle is left out, because it marks the end of an interval that was cut.
+_SHAPES = "osDPXph*"
 _TITLE = 44
 _PLOT = 170
 _BELOW = 52

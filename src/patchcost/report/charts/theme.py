@@ -24,7 +24,7 @@ DPI = 72
 _CELL_WIDTH = 0.6
 
 _STYLE: dict[str, Any] = {
-    "text.parse_math": False,  # A $ in a name is a dollar.
+    "text.parse_math": False,  # A $ in a name is a dollar sign, and does not start a formula.
     "text.color": palette.INK,
     "font.size": TEXT,
     "figure.facecolor": "none",
@@ -49,7 +49,7 @@ _STYLE: dict[str, Any] = {
     "lines.solid_capstyle": "round",
     "path.simplify": False,
     "svg.fonttype": "none",  # Text stays text: it can be searched, and any script is shown.
-    "svg.hashsalt": "patchcost",  # The same chart is the same bytes.
+    "svg.hashsalt": "patchcost",  # This makes the same chart give the same bytes every time.
 }
 
 

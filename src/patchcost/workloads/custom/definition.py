@@ -6,7 +6,7 @@ from msgspec import Meta, Struct, field
 
 from patchcost.model.run import Better
 
-# Text is a script for sh. A list is a program and its arguments, and meets no shell.
+# Text is a script for sh. A list is a program and its arguments, and is run without a shell.
 Step: TypeAlias = str | tuple[str, ...]
 Value: TypeAlias = int | float | str
 Timing: TypeAlias = Literal["time", "user-time", "system-time", "peak-memory"]

@@ -156,7 +156,8 @@ class _Follower:
         writing = verb in ("write", "truncate")
         if opened is None or (writing and not opened.writable):
             opened = self._open(event._replace(detail="O_RDWR" if writing else "O_RDONLY"))
-        elif opened.handle not in self.model.handles:  # Only one of its copies was closed.
+        # The descriptor was duplicated, and only one of the duplicates was closed.
+        elif opened.handle not in self.model.handles:
             self._attach(opened, "update" if opened.writable else "open")
         if verb == "seek":
             opened.position = event.offset or 0

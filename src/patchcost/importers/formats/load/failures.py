@@ -46,7 +46,7 @@ def of_successes(
     ]
     requests = work.succeeded + work.failed
     if work.failed <= _HARMLESS_SHARE * requests:
-        # It has no count, so that many rounds give one warning.
+        # The text gives no count, so that many rounds raise the same warning only once.
         text = f"Some requests of {tool} failed, though no more than {_HARMLESS_SHARE:.0%}."
         return scaled, [remark(text)]
     text = (

@@ -25,7 +25,8 @@ _LINES = fields(
     r"number of transactions skipped: (?P<skipped>\d{1,18})",
     rf"latency average(?: =|:) (?P<latency>{DECIMAL}) ms",
     r"(?P<held>rate limit schedule lag)",
-    # Before version 14 there are two rates. The one without connecting is that of later versions.
+    # Before version 14, pgbench prints two rates. The one that excludes connecting matches the rate
+    # of later versions.
     rf"tps = (?P<gross>{DECIMAL})\s+\(including",
     rf"tps = (?P<net>{DECIMAL})\s+\((?:excluding|without)",
 )

@@ -63,7 +63,8 @@ def submit(script: Path, log: Path, options: Sequence[str]) -> str:
 def reports(name: str, ids: Collection[str]) -> dict[str, Report]:
     """The states of the jobs that Slurm still knows. It is an error if Slurm cannot be asked.
 
-    The queue is asked by name: an id is used again in time, and one that is unknown is an error.
+    The queue is asked by the jobs' name, because Slurm reuses ids, and fails if it is asked for an
+    id that it does not know.
     """
     queue = ["squeue", "--noheader", "--all", "--states=all", f"--name={name}", "--format=%i|%T|%r"]
     by_id = {

@@ -132,7 +132,7 @@ def _is_of(row: Row, records: Records) -> bool:
 
 
 def _is_contradicted(found: Finding, timed: Sequence[Row], concerns: Sequence[Concern]) -> bool:
-    """Whether the timings contradict a cost in the shares.
+    """Whether the timings, or a change of code or CPU, speak against a cost in the shares.
 
     A control that got faster raises the other shares too, but then the timings show a gain.
     """

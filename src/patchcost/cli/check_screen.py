@@ -188,7 +188,7 @@ def _fitted(
     warnings: Sequence[str],
     closing: Sequence[list[str]],
 ) -> str:
-    """Fits the screen: the table's first lines, then a few of warnings, then more of the table."""
+    """Shares the screen among the table's first lines, a few warnings, and the table's rest."""
 
     def room(*blocks: list[str]) -> int:
         return terminal.HEIGHT - 2 - terminal.paragraphs(*opening, *blocks, *closing).count("\n")

@@ -43,7 +43,8 @@ def runs(recording: Recording, chosen: Sequence[str], doubts: list[Doubt]) -> li
         raise PatchcostError(" ".join(left_out[:3]) or "There is no CPU use to watch.")
     if not recording.per:
         text = (
-            "Each cost is a lower bound: it is of kernel time at equal user time. To count both, "
+            "Each cost is a lower bound: it compares kernel time at equal user time. "
+            "To count both, "
             "add --per NAME for what counts the work."
         )
         doubts.append(Doubt(DoubtKind.LOWER_BOUND, text))

@@ -76,7 +76,8 @@ def doubts(change: Change, per: str | None, is_dated: bool) -> Iterator[Doubt]:
         yield Doubt(
             DoubtKind.UNEXPLAINED_USE,
             f"{'CPU use' if per else 'Kernel time'} does not follow {per or 'user time'}, so that "
-            "does not measure the work of this host. Give --per what does, and check that all "
+            "does not measure the work of this host. Give --per a figure that does, "
+            "and check that all "
             "files have the same time zone.",
         )
     if not change.fit.shares_load and abs(growth := _growth(change)) > _NOTABLE_GROWTH:

@@ -160,7 +160,7 @@ def test_two_numbers_side_by_side_stay_two(text):
 def test_a_ratio_is_no_stage_even_in_one_row(cell):
     text = f"test,unit,before,after,quot\nx,s,10.0,12.3,{cell}"
     assert [stage for stage, _ in figures(text)] == ["before", "after"]
-    assert "taken for no stage" in warnings(text)
+    assert "not read as a stage" in warnings(text)
 
 
 def test_a_stage_that_may_be_a_ratio_is_kept_with_a_warning():

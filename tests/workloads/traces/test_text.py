@@ -63,8 +63,8 @@ def test_a_bad_step_is_named_with_its_line(lines, reason):
 @pytest.mark.parametrize(
     ("content", "reason"),
     [
-        (b"", "is no trace"),
-        (b"\x7fELF\xff\xfe", "is no trace"),
+        (b"", "is not a trace"),
+        (b"\x7fELF\xff\xfe", "is not a trace"),
         (b"patchcost-trace 2\n", "Upgrade"),
         (b"patchcost-trace 1\nfile a 1\n", "no operation"),
         (None, "No such file"),

@@ -70,7 +70,8 @@ def _seconds(flag: str, name: str, help: str) -> options.Decorator:
 @_seconds(
     "--boot-timeout",
     "boot_timeout_seconds",
-    "How long to wait for a boot. A machine that hears nothing for this long boots normally.",
+    "How long to wait for a boot. A machine that hears nothing from patchcost for this long "
+    "reboots normally.",
 )
 @_seconds("--settle", "settle_seconds", "The pause after each boot.")
 @click.option("--resume", is_flag=True, help="Go on with the unfinished sweep, as it was begun.")

@@ -50,7 +50,8 @@ def _period(_context: object, _option: object, text: str | None) -> timedelta | 
     "--min-cost",
     type=options.PERCENT,
     default=f"{100 * watching.DEFAULT_MIN_COST:g}",
-    help="Only count shifts that are smaller than this, unless they add up. 0 lists every shift.  "
+    help="Shifts smaller than this are counted but not listed, unless they add up. "
+    "0 lists every shift.  "
     "[default: 1]",
 )
 @click.option(

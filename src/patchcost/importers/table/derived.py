@@ -15,8 +15,8 @@ from patchcost.model.doubts import Doubt
 _ROWS, _MOST_COLUMNS = 30, 12
 _APART, _LITTLE = 3, 0.005
 _VERDICTS = {
-    "surely": "is a ratio or difference of two others, so it was taken for no stage.",
-    "perhaps": "may be a ratio or difference of two others. If it is no stage, call it ratio.",
+    "surely": "is a ratio or difference of two others, so it was not read as a stage.",
+    "perhaps": "may be a ratio or difference of two others. If it is not a stage, call it ratio.",
 }
 _Rounded: TypeAlias = tuple[float, float]
 _FORMULAS: tuple[Callable[[float, float], float], ...] = (
@@ -97,7 +97,9 @@ def _fits(formula: Callable[[float, float], float], c: _Rounded, a: _Rounded, b:
     It may have been computed before they were rounded, which is allowed for if the rounding was
     slight.
     """
-    slack = [min(step, abs(value) * _LITTLE) * _is_apart(c, a, b) for value, step in (a, b)]
+    slack = [
+        min(step, abs(value) * _LITTLE) if _is_apart(c, a, b) else 0.0 for value, step in (a, b)
+    ]
     if not a[0]:
         return False
     ends = [formula(a[0] + sign * slack[0], b[0] - sign * slack[1]) for sign in (-1, 1)]

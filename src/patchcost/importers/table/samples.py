@@ -136,7 +136,7 @@ class Gathered:
                     self._take(row, group, described, run, decimal)
 
     def all_doubts(self) -> list[Doubt]:
-        strays = omission("A row that is no stage and no numbered repeat", self._strays)
+        strays = omission("A row that is neither a stage nor a numbered repeat", self._strays)
         return [*dict.fromkeys(self.doubts), *self._once.values(), *map(left_out, strays)]
 
     def _says_failed(self, header: str, cell: str) -> bool:

@@ -56,7 +56,7 @@ def parse(text: str, name: str) -> Trace:
                 "only format 1. Upgrade it."
             )
         raise PatchcostError(
-            f"{name} is no trace: that is text which starts with {HEADER!r}. "
+            f"{name} is not a trace. A trace is text that starts with {HEADER!r}. "
             "Make one with patchcost record."
         )
     model = Model()

@@ -6,7 +6,7 @@ here gives the cost that the summary would hide. The row's verdict and the gate 
 
 import math
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from itertools import chain, pairwise
 from statistics import fmean, median
 from typing import NamedTuple
 
@@ -96,7 +96,7 @@ def _excess_in_mean(
     before: Sequence[Sequence[float]], after: Sequence[Sequence[float]], drift: float
 ) -> float:
     """How much further the mean rose than the median, if ordinary spikes do not explain that."""
-    first, second = ([math.exp(log) for run in side for log in run] for side in (before, after))
+    first, second = (list(map(math.exp, chain(*side))) for side in (before, after))
     if len(second) < _FEW_SAMPLES and max(second) > _ORDINARY_SPIKE * max(first):
         return math.log(fmean(second) / fmean(first))
     # Spikes can drown a milder cost in many rounds, so the second look is without them.
@@ -108,7 +108,7 @@ def _excess_in_mean(
 def _clear_rise(first: Sequence[float], second: Sequence[float], drift: float) -> float:
     means = fmean(first), fmean(second)
     variance = sum(
-        math.fsum((time - mean) ** 2 for time in side) / len(side) ** 2
+        math.fsum([(time - mean) ** 2 for time in side]) / len(side) ** 2
         for side, mean in zip((first, second), means, strict=True)
     )
     is_clear = means[1] - means[0] > _BURST_ERRORS * math.sqrt(variance + drift**2)
@@ -117,7 +117,7 @@ def _clear_rise(first: Sequence[float], second: Sequence[float], drift: float) -
 
 def _capped(times: Sequence[float]) -> list[float]:
     cap = sorted(times)[-1 - int(_CAPPED_SHARE * len(times))]
-    return [min(time, cap) for time in times]
+    return [time if time < cap else cap for time in times]
 
 
 def _excess_within_rounds(before: Results, after: Results, cost: float) -> float:
@@ -158,9 +158,11 @@ def _trend(logs: Sequence[float]) -> float:
     edges = [len(logs) * part // _PARTS for part in range(_PARTS + 1)]
     levels = [median(logs[start:end]) for start, end in pairwise(edges)]
     total = levels[-1] - levels[0]
+    if abs(total) < _LEAST_TREND:
+        return 0.0
     noise = median(abs(later - earlier) for earlier, later in pairwise(logs))
     error = noise * math.sqrt(2 * _PARTS / len(logs))
-    if abs(total) < max(_LEAST_TREND, _TREND_ERRORS * error):
+    if abs(total) < _TREND_ERRORS * error:
         return 0.0
     steps = ((later - earlier) / total for earlier, later in pairwise(levels))
     return total if min(steps) > _LEAST_SHARE_OF_TREND else 0.0

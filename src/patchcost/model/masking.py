@@ -1,6 +1,7 @@
 """Masks the secrets in a run, both when it is made and when an earlier release's is read."""
 
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any, TypeVar
 
 from msgspec.structs import replace
@@ -27,7 +28,7 @@ def masked_run(run: Run) -> Run:
             replace(topic, subject=masked(topic.subject)) for topic in run.warning_topics
         ),
         failed_tests=tuple(map(masked, run.failed_tests)),
-        arguments=run.arguments and secrets.masked_words(run.arguments),
+        arguments=run.arguments and _masked_arguments(*run.arguments),
         cpu_times=tuple(map(_masked_test, run.cpu_times)),
     )
     return run if changed == run else changed
@@ -40,9 +41,8 @@ def masked_label(label: str) -> str:
 
 def masked_values(values: Mapping[str, _Value]) -> dict[str, _Value | str]:
     """Masks facts or parameters, each of which may be a secret by its name or hold a command."""
-    # What follows the dot of a fact such as workload.token is the name of a test.
     return {
-        name: secrets.masked_value(name.split(".")[0], value) if isinstance(value, str) else value
+        name: _masked_value(name, value) if isinstance(value, str) else value
         for name, value in values.items()
     }
 
@@ -60,4 +60,23 @@ def masked_data(data: Any, name: str = "") -> Any:
 
 
 def _masked_test(record: _OfTest) -> _OfTest:
+    if _is_clean(record.test, *record.parameters.items()):
+        return record
     return replace(record, test=masked(record.test), parameters=masked_values(record.parameters))
+
+
+# The runs of a store mostly repeat the same tests, facts and arguments, so these three remember.
+@lru_cache(maxsize=4096)
+def _is_clean(test: str, *parameters: tuple[str, object]) -> bool:
+    return masked(test) == test and masked_values(dict(parameters)) == dict(parameters)
+
+
+@lru_cache(maxsize=4096)
+def _masked_value(name: str, value: str) -> str:
+    # What follows the dot of a fact such as workload.token is the name of a test.
+    return secrets.masked_value(name.split(".")[0], value)
+
+
+@lru_cache(maxsize=256)
+def _masked_arguments(*arguments: str) -> tuple[str, ...]:
+    return secrets.masked_words(arguments)

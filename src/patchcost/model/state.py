@@ -9,6 +9,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from statistics import fmean
 from typing import TypeAlias
 
+import msgspec
+
 from patchcost.model.run import Measurement
 
 State: TypeAlias = dict[str, str]
@@ -25,6 +27,8 @@ WAITED, STOLEN = "waited", "stolen"
 # In the order of the native core's report.
 READINGS = (*CONTROLS, LOAD, WAITED, STOLEN)
 _SHARE_DECIMALS = 3
+# As JSON, numbers are read several times as fast as by `float`.
+_NUMBERS = msgspec.json.Decoder(list[float])
 
 
 def of_sample(figures: Sequence[float]) -> State:
@@ -44,9 +48,11 @@ def joined(states: Sequence[Mapping[str, str]]) -> State:
 
 def reading(measurement: Measurement, name: str) -> list[float]:
     """One number for each sample, or none at all if the reading is absent or damaged."""
+    if not (text := measurement.machine_state.get(name)):
+        return []
     try:
-        numbers = list(map(float, measurement.machine_state.get(name, "").split()))
-    except ValueError:
+        numbers = _NUMBERS.decode(f"[{text.replace(' ', ',')}]")
+    except msgspec.DecodeError:
         return []
     least = 1 if name in CONTROLS else 0
     is_whole = len(numbers) == len(measurement.samples) and math.isfinite(sum(numbers))

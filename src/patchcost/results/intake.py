@@ -21,12 +21,14 @@ Name: TypeAlias = str | os.PathLike[str]
 
 STANDARD_INPUT = "-"
 MAX_EXPORT_BYTES = 2**30
+# A line of an export is a whole run, which the usual buffer would read in a dozen pieces.
+_BUFFER_BYTES = 2**20
 
 
 class LoadedRun(NamedTuple):
     run: Run
     # For a run from another store: its file there, which may hold fields of a later release.
-    content: bytes | None = None
+    content: format.Checked | None = None
     # Whether its label names a stage within the file, and not the file itself.
     named: bool = True
     assumes_decimal_point: bool = False
@@ -83,7 +85,10 @@ def _is_stored(opening: bytes) -> bool:
 def _read_file(path: str, name: str, hints: Hints) -> Iterator[LoadedRun]:
     try:
         with open(
-            0 if path == STANDARD_INPUT else path, "rb", closefd=path != STANDARD_INPUT
+            0 if path == STANDARD_INPUT else path,
+            "rb",
+            _BUFFER_BYTES,
+            closefd=path != STANDARD_INPUT,
         ) as file:
             path = "standard input" if path == STANDARD_INPUT else path
             content = file.read(bundle.OPENING_BYTES)
@@ -110,7 +115,7 @@ def _read_stored(path: str, file: IO[bytes], opening: bytes) -> Iterator[LoadedR
         raise PatchcostError(f"{path} is damaged or cut off: {error}. Export it again.") from None
 
 
-def _unpacked(path: str, file: IO[bytes], opening: bytes) -> Iterable[tuple[Run, bytes]]:
+def _unpacked(path: str, file: IO[bytes], opening: bytes) -> Iterable[tuple[Run, format.Checked]]:
     if file.seekable():
         file.seek(0)
         if bundle.is_as_packed(file):

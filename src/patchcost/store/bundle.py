@@ -9,7 +9,7 @@ from typing import IO
 import msgspec
 
 from patchcost.model.run import Run
-from patchcost.store.format import DamagedError, decode
+from patchcost.store.format import Checked, DamagedError, decode_with_file
 
 OPENING_BYTES = 1024
 
@@ -52,14 +52,14 @@ def is_run_file(start: str) -> bool:
     return bool(_RUN_FILE.match(start))
 
 
-def unpack(text: str) -> list[tuple[Run, bytes]]:
-    """Each run of an export or a run file, with the bytes that it came as."""
+def unpack(text: str) -> list[tuple[Run, Checked]]:
+    """Each run of an export or a run file, with the bytes that it came as, secrets aside."""
     try:
         whole = text.encode()
         raw = msgspec.json.decode(whole, type=_Bundle).runs if is_export(text) else [whole]
     except (msgspec.DecodeError, RecursionError, UnicodeError) as error:
         raise DamagedError(str(error)) from None
-    return [(decode(content), content.strip() + b"\n") for content in map(bytes, raw)]
+    return [decode_with_file(content.strip() + b"\n") for content in map(bytes, raw)]
 
 
 def is_as_packed(file: IO[bytes]) -> bool:
@@ -69,12 +69,12 @@ def is_as_packed(file: IO[bytes]) -> bool:
     return opening == _OPENING + _RUN_OPENING and file.read() == _ENDING
 
 
-def unpack_lines(file: IO[bytes]) -> Iterator[tuple[Run, bytes]]:
+def unpack_lines(file: IO[bytes]) -> Iterator[tuple[Run, Checked]]:
     """Gives what `unpack` gives, with one run in memory at a time."""
     file.seek(len(_OPENING))
     for line in file:
         if content := line.strip().removesuffix(b",").removeprefix(_ENDING.strip()):
-            yield decode(content), content + b"\n"
+            yield decode_with_file(content + b"\n")
 
 
 def _escape(match: re.Match[str]) -> str:

@@ -107,11 +107,11 @@ class Store:
             if run := self._decode(entry.path, format.decode):
                 yield run
 
-    def contents(self, entries: Iterable[Entry]) -> Iterator[bytes]:
+    def contents(self, entries: Iterable[Entry]) -> Iterator[format.Checked]:
         """These runs' files, with any fields of a later release, and with secrets masked."""
         for entry in entries:
-            if content := self._decode(entry.path, format.checked):
-                yield content
+            if decoded := self._decode(entry.path, format.decode_with_file):
+                yield decoded[1]
 
     def each_run(self) -> Iterator[Run]:
         """Every run, one at a time and in no order, with each file read only once."""
@@ -165,18 +165,18 @@ class Store:
                 if time.time() - partial.stat().st_mtime > _ABANDONED_SECONDS:
                     partial.unlink()
 
-    def save(self, run: Run, content: bytes | None = None, *, flush: bool = True) -> Path:
+    def save(self, run: Run, content: format.Checked | None = None, *, flush: bool = True) -> Path:
         """`content` is the run as another store had it, with any fields of a later release.
 
         Without `flush`, a power cut can lose the run until `files.flush_all` has returned.
         """
-        content = format.checked(content) if content else format.encode(masked_run(run))
+        file = content or format.encode(masked_run(run))
         # The name is for people. Only the content says what a file is.
         began = f"{run.time.astimezone(UTC):%Y%m%dT%H%M%S}"
         words = (began, masked_label(run.label)[:40], run.id[:32])
         path = self._runs / ("_".join(re.sub(r"[^A-Za-z0-9.-]", "-", w) for w in words) + ".json")
         with self._writing():
-            write_whole(path, content, mode=self.file_mode(), flush=flush)
+            write_whole(path, file, mode=self.file_mode(), flush=flush)
         return path
 
     def remove(self, names: Iterable[str]) -> int:

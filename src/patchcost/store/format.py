@@ -5,7 +5,7 @@ Release 0.1.0 stored secrets, so they are masked in whatever is read. No file is
 
 import math
 from datetime import datetime
-from typing import Any, TypeVar
+from typing import Any, NewType, TypeVar
 
 import msgspec
 from msgspec import Struct
@@ -42,6 +42,9 @@ class _Versioned(Struct):
 _YEARS = range(1600, 9000)
 _MOST_SECONDS = 1e10
 
+# The file of a sound run, with no secret in it. Only such bytes may be stored or exported.
+Checked = NewType("Checked", bytes)
+
 _Record = TypeVar("_Record", Header, Run)
 
 
@@ -63,14 +66,14 @@ def decode(content: bytes) -> Run:
     return masked_run(_with_typed_host(_usable_run(content)))
 
 
-def checked(content: bytes) -> bytes:
-    """The file of a sound run, changed only where it holds a secret."""
-    run = _usable_run(content)
-    if (masked := masked_run(run)) is run:
-        return content
-    return (
-        msgspec.json.encode(_overlaid(*map(msgspec.json.decode, (content, encode(masked))))) + b"\n"
-    )
+def decode_with_file(content: bytes) -> tuple[Run, Checked]:
+    """Gives what `decode` gives, and the run's file, changed only where it holds a secret."""
+    stored = _usable_run(content)
+    if (masked := masked_run(stored)) is not stored:
+        fields = _overlaid(*map(msgspec.json.decode, (content, encode(masked))))
+        content = msgspec.json.encode(fields) + b"\n"
+    named = _with_typed_host(stored)
+    return masked if named is stored else masked_run(named), Checked(content)
 
 
 def _overlaid(stored: Any, known: Any) -> Any:

@@ -1,5 +1,6 @@
 """The formats that can be read, and reading a document in whichever it has."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from importlib import import_module
@@ -111,10 +112,11 @@ def recognise(document: Document) -> str:
             return name
     if not document.content or (document.is_text and not document.text.strip()):
         raise document.error("It is empty.")
-    raise document.error(
-        f"It is {'in no format' if document.is_text else 'no text, and in no other format'} that "
-        "patchcost knows. Put its figures in a table with the columns test, unit, before and after."
-    )
+    fault = "in no format" if document.is_text else "no text, and in no other format"
+    remedy = "Put its figures in a table with the columns test, unit, before and after"
+    if re.search(r"\d", document.text):
+        remedy += ", or pick them with --metric PATTERN"
+    raise document.error(f"It is {fault} that patchcost knows. {remedy}.")
 
 
 def read(

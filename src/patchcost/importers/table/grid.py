@@ -77,8 +77,8 @@ def misfit(document: Document, message: str, line: int) -> PatchcostError:
     """The error for a row that does not fit. Text that only spaces divide may be no table."""
     if document.is_text and style(document) not in _SEPARATORS:
         message += (
-            " If this is a program's own output, patchcost does not know its format. Put its "
-            "figures in a table with the columns test, unit, before and after."
+            " If this is a program's own output, patchcost does not know its format. Pick its "
+            "figures with --metric PATTERN."
         )
     return document.error(message, line)
 

@@ -22,7 +22,7 @@ from patchcost.importers.text.decoding import Line
 from patchcost.model import units
 
 _HEADER = Row(1, ["test", "metric", "unit", "under", "value"])
-_LONGEST_LINE, _MOST_LINES, _WORDS_IN_A_FIGURE = 400, 20_000, 5
+_LONGEST_LINE, _MOST_LINES, _MOST_NUMBERS, _WORDS_IN_A_FIGURE = 400, 2000, 30, 5
 _NUMBER_START = re.compile(r"(?<![\w./+−-])(?<!\d[:,'])\d")
 _WORD_END = re.compile(r"(?<=[\w%])(?=[\s)\];|]|[.,:](?!\d)|$)")
 # A time stamp, the number of a repeat and Markdown's emphasis are no part of a name.
@@ -39,6 +39,7 @@ _FAILURE = re.compile(
 _TIME_OF_DAY = re.compile(r"\d\d:\d")
 # Beside a rate, such a time is the length that the run was given.
 _DURATION = re.compile(r"duration|running|elapsed|total time|warm|interval|timeout", re.IGNORECASE)
+_ARROW = re.compile(r"\s*(?:-+>|→|=>)\s*")
 _EXPONENTS = {"K": "e3", "M": "e6", "G": "e9"}
 _EDGES = " \t:=,;|*#-()[]>"
 # Figures that follow each other are repeats if they are this close, and else named by their place.
@@ -62,7 +63,10 @@ def recognises(document: Document) -> bool:
         return any(
             re.search(parse_metric(text)[2], document.text, re.M) for text in document.hints.metrics
         )
-    return not document.text.lstrip().startswith(("{", "<")) and any(_in_words(document))
+    is_short = len(document.lines) <= _MOST_LINES
+    return (
+        is_short and not document.text.lstrip().startswith(("{", "<")) and any(_in_words(document))
+    )
 
 
 def read(document: Document) -> Iterable[Result]:
@@ -121,7 +125,9 @@ def _by_patterns(document: Document) -> Iterator[_Figure]:
 
 
 def _in_words(document: Document) -> Iterator[_Figure]:
-    lines = [_in_line(line) for line in document.lines[:_MOST_LINES]]
+    if len(document.lines) > _MOST_LINES:
+        raise document.error(f"It has over {_MOST_LINES:,} lines. Pick its figures with --metric.")
+    lines = [_in_line(line) for line in document.lines]
     has_rate = any(units.is_rate(figure.unit) for line in lines for figure in line)
     # In `51234 requests in 10 s (5123 req/s)` the count varies, unless it tells two lines apart.
     names = {figure.name for line in lines for figure in line}
@@ -136,8 +142,6 @@ def _in_words(document: Document) -> Iterator[_Figure]:
                 shape if (is_rated or "loop" in figure.name) and shapes[shape] == 1 else figure.name
             )
             yield figure._replace(name=name, counts=not is_length)
-    if len(document.lines) > _MOST_LINES and any(lines):
-        raise document.error(f"It is over {_MOST_LINES:,} lines long. Keep those with results.")
 
 
 def _without_counts(name: str) -> str:
@@ -149,25 +153,24 @@ def _in_line(line: Line) -> list[_Figure]:
     text = re.sub(r"(?<=\d)[kKMG]$", lambda prefix: _EXPONENTS[prefix[0].upper()], text)
     figures: list[_Figure] = []
     end, subject = 0, ""
-    for start in (match.start() for match in _NUMBER_START.finditer(text)):
+    for start in (match.start() for match in islice(_NUMBER_START.finditer(text), _MOST_NUMBERS)):
         written = _figure_at(text, start) if start >= end else ""
         figure, label = cells.figure(written), text[end:start]
-        header = headers.parse(label.strip(_EDGES))
-        if not figure or (_TIME_OF_DAY.match(written) and not _DURATION.search(label)):
+        rest = text[start + len(written) :]
+        is_last, has_arrow = not rest.strip(_EDGES + "."), _ARROW.match(rest)
+        is_value = is_last or has_arrow or label.rstrip().endswith((":", "="))
+        is_time_of_day = _TIME_OF_DAY.match(written) and not _DURATION.search(label)
+        if not figure or is_time_of_day or not (figure.unit or is_value):
             continue
-        if figures and label.strip() in ("->", "→", "=>", "-->"):
+        header = headers.parse(label.strip(_EDGES))
+        if figures and _ARROW.fullmatch(label):
             old = figures.pop()
             new = old._replace(name=f"{old.name} after", unit=figure.unit or old.unit, text=written)
             return [*figures, old._replace(name=f"{old.name} before"), new]
         unit = figure.unit or header.unit
-        is_last = not text[start + len(written) :].strip(_EDGES + ".")
-        is_value = is_last or label.rstrip().endswith((":", "="))
-        way = direction.implied(label, header.name, unit) or header.better
-        is_result = bool(way and (figure.unit or is_value))
+        is_result = bool(direction.implied(label, header.name, unit) or header.better)
         is_bare = is_last and not figures and _labelled(line)
-        if not (
-            is_result or is_bare or re.match(r" ?(?:-+>|→|=>) ?\d", text[start + len(written) :])
-        ):
+        if not (is_result or is_bare or has_arrow):
             continue
         name = re.sub(rf"[(\[]{re.escape(header.unit)}[)\]]", "", label) if header.unit else label
         name = sections.name_in(" ".join(name.split()).strip(_EDGES))

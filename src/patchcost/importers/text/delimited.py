@@ -23,11 +23,15 @@ def rows(document: Document, separator: str) -> Iterator[tuple[Line, list[str]]]
 def records(document: Document, header: re.Pattern[str]) -> Iterator[tuple[Line, dict[str, str]]]:
     """The rows under a header, by the names of their columns. Its first group is the separator."""
     start = header.search(document.text)
+    table = list(rows(document, start[1])) if start else []
+    if len(table) > 2 and table[-1][1][0].lower() == "total":  # A spreadsheet added this row.
+        table.pop()
     names: list[str] = []
-    for line, cells in rows(document, start[1]) if start else ():
+    for line, cells in table:
         if header.match(line.text):
-            names = [cell.lower() for cell in cells]
-        elif names and cells[0].lower() != "total":  # A spreadsheet may have added a total.
+            # Case matters only in the names that a user gave to hyperfine's parameters.
+            names = [cell if cell.startswith("parameter_") else cell.lower() for cell in cells]
+        elif names:
             check_width(document, cells, len(names), line)
             yield line, dict(zip(names, cells, strict=False))
 

@@ -15,7 +15,7 @@ def test_of_a_thousand_runs_the_odd_ones_and_every_host_are_kept():
     stage = Selection(runs).stage("a")
     assert len(stage.runs) + stage.passed_over == 1000 and len(stage.runs) < 420
     assert {run.id for run in stage.runs} >= {slow.id, patched.id, *(run.id for run in runs[-3:])}
-    assert Selection(runs[:160]).stage("a") == ("a", runs[:160], 0)
+    assert Selection(runs[:100]).stage("a") == ("a", runs[:100], 0)
 
 
 def test_a_large_export_is_imported_whole_or_not_at_all(store, tmp_path):

@@ -8,7 +8,7 @@ from patchcost.model.run import IMPORTED, Key, Run
 from patchcost.store.folder import Store
 
 # More runs of one stage would hardly narrow an interval, and would fill the memory.
-_MOST_RUNS = 160
+_MOST_RUNS = 100
 _MOST_EARLIER_RUNS = 30
 
 

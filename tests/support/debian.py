@@ -41,7 +41,7 @@ _FILES = {
     "usr/local/bin/patchcost": '#!/bin/sh\nexec python3 -m patchcost "$@"\n',
 }
 _MASKED = ("systemd-networkd.service", "getty.target", "apt-daily.timer", "fstrim.timer")
-_FOR_DEVELOPERS = ("mypy*", "ruff*", "pip*", "ziglang*", "*.pth", "tests")
+_FOR_DEVELOPERS = ("mypy*", "ruff*", "pip", "pip-*", "ziglang*", "*.pth", "tests")
 
 
 def _run(*words, **options):

@@ -99,7 +99,8 @@ def _excess_in_mean(
     first, second = (list(map(math.exp, chain(*side))) for side in (before, after))
     if len(second) < _FEW_SAMPLES and max(second) > _ORDINARY_SPIKE * max(first):
         return math.log(fmean(second) / fmean(first))
-    # Spikes can drown a milder cost in many rounds, so the second look is without them.
+    # Spikes can mask a milder cost that is spread over many rounds, so the second check leaves the
+    # spikes out.
     return max(
         _clear_rise(first, second, drift), _clear_rise(_capped(first), _capped(second), drift)
     )

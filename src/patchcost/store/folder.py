@@ -26,7 +26,7 @@ from patchcost.store.files import (
     write_whole,
 )
 
-# A partial file this old belongs to no living writer, on this host or on another.
+# A partial file this old has been abandoned by its writer, on this host or on another.
 _ABANDONED_SECONDS = 60
 _CLOCK_SLACK_SECONDS = 15 * 3600
 _Decoded = TypeVar("_Decoded")
@@ -54,7 +54,10 @@ def default_folder() -> Path:
 
 
 def is_future(moment: datetime) -> bool:
-    """Hosts that share a store have clocks, and even time zones, that are a little wrong."""
+    """Whether a run's date is in the future, even allowing for clocks that are a little wrong.
+
+    Hosts that share a store may even have their time zones wrong.
+    """
     return moment.timestamp() > time.time() + _CLOCK_SLACK_SECONDS
 
 

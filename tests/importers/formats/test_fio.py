@@ -125,3 +125,10 @@ def test_a_rate_that_was_held_back_gives_way_to_latency():
     result = edited("fio/two-jobs.json", '"bs": "4k"', '"bs": "4k", "rate_iops": "8000"')
     assert "held to a set rate" in result.warnings[0]
     assert next(row.metric for row in result.measurements if not row.detail) == "latency"
+
+
+def test_a_job_that_waited_for_a_busy_processor_is_not_taken_for_a_held_one():
+    assert "held to a set rate" in only(text("fio/held.txt")).warnings[0]
+    starved = only(text("fio/starved.txt"))
+    assert not starved.warnings
+    assert next(row.metric for row in starved.measurements if not row.detail) == "iops"

@@ -16,7 +16,7 @@ from patchcost.model import units
 from patchcost.model.run import Measurement
 
 _NO_TEST = re.compile(r"\s*(?:\[?[Gg]eo ?mean|\S+:\s|[¹²³])")
-RESULT_LINE = re.compile(rf"^(?!{_NO_TEST.pattern})\s*\S+\s+\d.*(?:±|\(p=|\d[%x]$)")
+RESULT_LINE = re.compile(rf"^(?!{_NO_TEST.pattern})\s*\S+\s.*(?:\d\S* *±|\(p=|\d[%x]$)")
 _OLD_HEADER = re.compile(r"\s*(?:name|benchmark)\s+old (\S+)\s+new \1\s+(?:delta|speedup)")
 _BOX = re.compile(r"\s*[│|].*[│|]\s*")
 _BOX_UNIT = re.compile(r"[│|]\s*(\S+/(?:op|s))\s")

@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator
 
 from patchcost.importers.document import Document
 from patchcost.importers.formats import grouping, rows
-from patchcost.importers.result import Result, unsure
+from patchcost.importers.result import Result, unread_lines, unsure
 from patchcost.importers.scanner import PRINTED, Part, any_of
 from patchcost.model.facts import OS
 
-RESULT_LINE = re.compile(r"^\s*(?:Sequential|Random|SEQ|RND) .*\d MB/s")
+RESULT_LINE = re.compile(r"^\s*(?:Sequential|Random|SEQ|RND) .* MB/s")
 _BANNER = r"^[ \t]*(CrystalDiskMark|KDiskMark) \(?(\d[\w.]{0,20})"
 _SECTION = r"^[ \t]*\[(Read|Write|Mix)](?: Read (\d{1,3})%)?"
 _ROW = (
@@ -37,6 +37,8 @@ def _findings(report: Part) -> Iterator[grouping.Finding]:
         if not (direction := row["direction"] or (section and section[1])):
             raise part.error("This row has no [Read] or [Write] heading above it.")
         figures = {m: rows.Figure(part.printed(row, m), _UNITS[m]) for m in _UNITS if row[m]}
+        if not row["iops"] and "IOPS" in part.text.partition("\n")[0]:
+            yield from unread_lines([part.line])
         settings = rows.known(
             # Every version means powers of 1024 here, whether it writes KB or KiB.
             block=row["size"] and rows.size(int(row["size"]), row["prefix"]),

@@ -1,5 +1,6 @@
 """Reads the summary in HPC Challenge's hpccoutf.txt, to which every run is appended."""
 
+import re
 from collections.abc import Iterator
 from datetime import UTC, datetime
 
@@ -34,6 +35,7 @@ _DETAILS = {
     "NaturallyOrderedRingLatency_usec": ("natural-ring", "latency", "us"),
     "NaturallyOrderedRingBandwidth_GBytes": ("natural-ring", "bandwidth", "GB/s"),
 }
+RESULT_LINE = re.compile(rf"\b(?:{'|'.join(_MAIN | _DETAILS)})=")
 
 
 def recognises(document: Document) -> bool:

@@ -26,7 +26,10 @@ _TIME = r"(\d[\d.,]{0,20}) ([µμun]s|ms|s)\b"
 _MEAN = re.compile(rf"Time \((?:mean|abs) [^)]{{1,9}}\): +{_TIME}(?: \S{{1,3}} +{_TIME})?")
 # A report opens with its command, or with its time if the paste leaves the command out.
 _FIELDS = rf"^[ \t]*Benchmark #?\d{{1,6}}: (?P<command>.+)|(?P<time>{_MEAN.pattern})"
-_CSV = re.compile(r'(?mi)^[ "]{0,9}command[ "]*([,;\t])[ "]*mean[ "]*\1[ "]*stddev')
+_CSV = re.compile(
+    r'(?mi)^[ "]{0,9}command[ "]*([,;\t])[ "]*mean[ "]*\1[ "]*stddev|'
+    + delimited.with_columns("command", "mean", "stddev", "user", "system")
+)
 _MARKDOWN = re.compile(r"(?mi)^\| *Command *\| *Mean \[(µs|ms|s)] *\|")
 _MARKDOWN_ROW = r"^\| *`(.+)` *\| *([\d.,]{1,20})(?: ± [\d.,]{1,20})? *\|.*\|$"
 _ONLY_MEANS = remark(

@@ -47,7 +47,7 @@ def _table(part: Part, whole: bool) -> Iterator[Finding]:
     rows = []
     for header, body in part.sections(_HEADER)[:1]:
         columns = header[0].split()
-        for row, rest in body._replace(end=part.end).sections(r"^[ \t]*(\d[\d,]*[ \t].*)"):
+        for row, rest in body._replace(end=part.end).sections(r"^[ \t]*(\d\S*[ \t].*)"):
             words = row[1].split()
             if (
                 len(words) != len(columns)

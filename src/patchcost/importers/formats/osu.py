@@ -43,13 +43,14 @@ def read(document: Document) -> Iterator[Result]:
                 # The default types stay unnamed, as in the releases that do not print them.
                 type=datatype and datatype[1] not in ("MPI_CHAR", "MPI_INT") and datatype[1],
             )
-            findings += _rows(table, test, parameters)
+            empty = left_out(f"The table of {test} in line {table.line} has no rows.")
+            findings += list(_rows(table, test, parameters)) or [empty]
         yield grouping.as_run(findings, facts("osu", banner[2]))
 
 
 def _rows(table: Part, test: str, common: Parameters) -> Iterator[Finding]:
     columns = ["".join(name.split()) for name in _COLUMN.findall(table.word(_HEADER))]
-    for row in table.matches(r"^[ \t]*(\d[\d.,]*(?:[ \t]+(?:[\d.,]+|-?nan|inf))*)([ \t]+\w+)?$"):
+    for row in table.matches(r"^[ \t]*(\d\S*(?:[ \t]+(?:[\d.,]\S*|-?nan|inf))*)([ \t]+\w+)?$"):
         verdict = (row[2] or "").split()
         whole = len(row[1].split()) + len(verdict) == len(columns)
         cut = columns[-1] in _METRICS and table.is_cut(row, 2)

@@ -13,6 +13,7 @@ from patchcost.importers.result import Result
 from patchcost.importers.scanner import PRINTED, Part, printed
 from patchcost.model.run import Kind, Measurement, Parameters
 
+RESULT_LINE = re.compile(r"^\s*(?:events per second|Total operations|transactions):")
 _NUMBER = f"({PRINTED})"
 _START = re.compile(r"^[ \t]*Number of threads: *(\d{1,9})", re.MULTILINE)
 _VERSION = re.compile(r"^[ \t]*sysbench (\d[\w.-]{0,30})", re.MULTILINE)

@@ -24,7 +24,7 @@ _FORMS = [
         rf"Percent of CPU.*\s+Elapsed \(wall clock\) time \(.*\): (?P<time>{_T})",
     )
 ]
-RESULT_LINE = re.compile(r"^\s*real\s+\d|\delapsed\b|Elapsed \(wall clock\)")
+RESULT_LINE = re.compile(r"^\s*real\s+\S*\d|\delapsed\b|Elapsed \(wall clock\)")
 _FAILED = r"Command (?:exited with non-zero status|terminated by signal)|Exit status: [1-9]"
 _METRICS = {"time": "time", "user": "user-time", "system": "system-time"}
 

@@ -6,10 +6,9 @@ from itertools import pairwise
 
 from patchcost.importers import stage_names
 from patchcost.importers.document import Document
-from patchcost.importers.formats.unixbench import index as unixbench_index
 from patchcost.importers.result import looks_like_result, unsure
 from patchcost.importers.sections import is_caption
-from patchcost.importers.table import cells, headers
+from patchcost.importers.table import cells, headers, suites
 from patchcost.importers.table.grid import Row, has_results, misfit
 from patchcost.model.doubts import Doubt
 
@@ -160,9 +159,7 @@ def _is_header(
     if any(cell.startswith(("+", "-")) and cells.figure(cell) for cell in row.cells):
         return False
     first = next(cell for cell in row.cells if cell)
-    named = headers.role_of(first) in ("test", "metric", "parameter") or unixbench_index.copies_in(
-        first
-    )
+    named = headers.role_of(first) in ("test", "metric", "parameter") or suites.copies_in(first)
     fits = bool(following) and len(following[0].cells) == len(row.cells)
     if block and _width(block.header) >= _width(row) and _is_credible(block.header):
         return False

@@ -7,8 +7,7 @@ from typing import NamedTuple
 from patchcost.errors import unknown_name
 from patchcost.importers import stage_names
 from patchcost.importers.document import Document
-from patchcost.importers.formats.unixbench import index as unixbench_index
-from patchcost.importers.table import cells, derived, direction, headers, outcomes, readings
+from patchcost.importers.table import cells, derived, direction, headers, outcomes, readings, suites
 from patchcost.importers.table.blocks import Block
 from patchcost.importers.table.grid import Row
 from patchcost.importers.table.headers import Column, Role, Statistic
@@ -217,7 +216,7 @@ def _find_settings(columns: Sequence[Column]) -> None:
             if (
                 has_plain
                 or (bare and leads_units)
-                or (leads_metric and not unixbench_index.find(header.name))
+                or (leads_metric and not suites.find_test(header.name))
             ):
                 column.become("parameter")
 

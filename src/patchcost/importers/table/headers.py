@@ -4,8 +4,7 @@ import re
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, TypeAlias
 
-from patchcost.importers.formats.unixbench import index as unixbench_index
-from patchcost.importers.table import cells, direction
+from patchcost.importers.table import cells, direction, suites
 from patchcost.model.run import Better
 
 Role: TypeAlias = Literal[
@@ -137,7 +136,7 @@ def is_derived(name: str) -> bool:
 
 
 def parse(text: str) -> Header:
-    if unixbench_index.find(text):
+    if suites.find_test(text):
         return Header(text, "", text)
     if (role := role_of(text)) and not _STATISTIC.fullmatch(text):
         return Header(text, role, text)
@@ -161,7 +160,7 @@ def split_unit(text: str) -> tuple[str, str, Better | None]:
     text = direction.without_statement(text)
     for match in _BRACKETS.finditer(text):
         inside = match[1].strip(_EDGES + ";").removeprefix("in ")
-        if not inside or cells.is_unit(inside) or inside.lower() == unixbench_index.INDEX_VALUE:
+        if not inside or cells.is_unit(inside) or inside.lower() in suites.UNITS:
             text, unit = text.replace(match[0], ""), unit or inside
     return text.strip(" ,;"), unit, better
 

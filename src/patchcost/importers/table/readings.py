@@ -13,9 +13,8 @@ from typing import NamedTuple
 
 from patchcost.importers import stage_names
 from patchcost.importers.document import Document
-from patchcost.importers.formats.unixbench import index as unixbench_index
 from patchcost.importers.hints import Hints
-from patchcost.importers.table import cells, direction, headers
+from patchcost.importers.table import cells, direction, headers, suites
 from patchcost.importers.table.headers import Column
 from patchcost.importers.table.series import named
 
@@ -182,7 +181,7 @@ def _has_metrics(column: Column, columns: Sequence[Column]) -> bool:
     return (
         all(map(direction.is_metric, names))
         or any(map(direction.is_metric, filter(None, names)))
-        or all(map(unixbench_index.find, names))
+        or all(map(suites.find_test, names))
     )
 
 

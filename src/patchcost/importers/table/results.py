@@ -8,10 +8,8 @@ from msgspec.structs import replace
 
 from patchcost.importers import stage_names
 from patchcost.importers.document import Document
-from patchcost.importers.formats.unixbench import index as unixbench_index
-from patchcost.importers.formats.unixbench import tabled
 from patchcost.importers.result import NAMELESS, Result, left_out, remark, unsure
-from patchcost.importers.table import direction
+from patchcost.importers.table import direction, suites
 from patchcost.importers.table.samples import MAX_STAGES, Gathered, Values, omission
 from patchcost.importers.table.subjects import Subject
 from patchcost.model import units
@@ -76,7 +74,7 @@ def results(gathered: Gathered) -> Iterator[Result]:
         reading += ", and the stages in the captions"
     order = stage_names.ordered(stages, gathered.stage_header)
     for (stage, facts, _), members in sorted(runs.items(), key=lambda r: order.index(r[0][0])):
-        members, own = tabled.with_index(members)
+        members, own = suites.with_index(members)
         of_stage = [subject for subject in gathered.failed if subject.stage == stage]
         ours = [s for s in of_stage if s.facts == facts or (stage, s.facts) not in measured]
         failed = {subject: gathered.failed.pop(subject) for subject in ours}
@@ -136,7 +134,7 @@ def _caption_as_stage(subject: Subject) -> Subject:
 
 def _directions(document: Document, values: Mapping[Subject, Values]) -> dict[Subject, Better]:
     given = {name.casefold(): way for name, way in document.hints.better.items()}
-    unixbench = sum(bool(unixbench_index.find(t)) for t in {subject.test for subject in values}) > 2
+    is_suite = sum(bool(suites.find_test(t)) for t in {subject.test for subject in values}) > 2
     settled: dict[Subject, Better] = {}
     for subject, figures in values.items():
         test, metric = subject.test, subject.metric
@@ -145,7 +143,7 @@ def _directions(document: Document, values: Mapping[Subject, Values]) -> dict[Su
         # A title that contradicts a row's unit may or may not be meant for that row.
         hinted = {figures.overall, direction.implied(test, metric, figures.unit)} - {None}
         way = way or (hinted.pop() if len(hinted) == 1 else None)
-        if (unixbench and unixbench_index.find(test)) or unixbench_index.SCORE.match(test):
+        if (is_suite and suites.find_test(test)) or suites.SCORE.match(test):
             way = way or "higher"
         if way := way or given.get(""):
             settled[subject] = way

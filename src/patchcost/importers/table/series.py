@@ -6,8 +6,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from patchcost.importers import stage_names
-from patchcost.importers.formats.unixbench import index as unixbench_index
-from patchcost.importers.table import direction
+from patchcost.importers.table import direction, suites
 from patchcost.importers.table.headers import Column, Header
 from patchcost.model import units
 
@@ -40,7 +39,7 @@ def named(columns: Sequence[Column], has_stage_column: bool) -> list[Series]:
     unlike = any(units.factor(unit, given[0]) is None for unit in given)
     if (
         has_stage_column
-        or all(unixbench_index.find(name) for name in names)
+        or all(suites.find_test(name) for name in names)
         or (unlike and not any(map(stage_names.word, names)))
     ):
         return [series._replace(metric=_metric(series.header, unlike)) for series in chosen]

@@ -6,8 +6,7 @@ from typing import NamedTuple
 
 from patchcost.importers import stage_names
 from patchcost.importers.document import Document
-from patchcost.importers.formats.unixbench import index as unixbench_index
-from patchcost.importers.table import cells, direction, headers
+from patchcost.importers.table import cells, direction, headers, suites
 from patchcost.importers.table.blocks import Block
 from patchcost.importers.table.columns import Layout
 from patchcost.importers.table.grid import Row
@@ -88,7 +87,7 @@ def describe(
     caption = block.titles[-1] if block.titles else ""
     is_titled = corner.role or (layout.places("parameter")[:1] == [0] and not layout.places("test"))
     caption = " ".join(filter(None, (caption, "" if is_titled else corner.text)))
-    if copies := unixbench_index.copies_in(corner.text) or unixbench_index.copies_in(caption):
+    if copies := suites.copies_in(corner.text) or suites.copies_in(caption):
         parameters.setdefault("copies", copies)
     for title in block.titles[-2:] if not stage else ():
         if len(title) < _LONGEST_STAGE and stage_names.speaks_of_patch(title):

@@ -8,6 +8,8 @@ from collections.abc import Iterable, Iterator, Sized
 from patchcost.importers.document import Document
 from patchcost.importers.text.decoding import Line
 
+_SEPARATOR = re.compile(r"[,;\t]")
+
 
 def rows(document: Document, separator: str) -> Iterator[tuple[Line, list[str]]]:
     """Each line that holds anything, with its cells. No cell spans lines."""
@@ -20,10 +22,17 @@ def rows(document: Document, separator: str) -> Iterator[tuple[Line, list[str]]]
             yield line, cells
 
 
+def with_columns(*names: str) -> str:
+    """The pattern of a header that has columns of these names, in any order."""
+    present = "".join(rf'(?=(?:.{{0,999}}[,;\t])?[ "]*(?:{n})[ "]*(?:[,;\t]|$))' for n in names)
+    return f"^{present}"
+
+
 def records(document: Document, header: re.Pattern[str]) -> Iterator[tuple[Line, dict[str, str]]]:
-    """The rows under a header, by the names of their columns. Its first group is the separator."""
+    """The rows under a header, by the names of their columns."""
     start = header.search(document.text)
-    table = list(rows(document, start[1])) if start else []
+    separator = start and _SEPARATOR.search(document.text, start.start())
+    table = list(rows(document, separator[0])) if separator else []
     if len(table) > 2 and table[-1][1][0].lower() == "total":  # A spreadsheet added this row.
         table.pop()
     names: list[str] = []

@@ -32,6 +32,7 @@ _TAIL = re.compile(
 )
 _RANGE = re.compile(rf"({PRINTED})([KMG]?)(i?B?)-({PRINTED})([KMG]?)", re.IGNORECASE)
 _MOST_UNEVEN_SHARE = 0.05
+_MOST_REQUESTS_BETWEEN_SLEEPS = 100
 _TIME_UNITS = {"n": "ns", "u": "µs", "m": "ms"}
 
 
@@ -39,6 +40,7 @@ def reports(whole: Part) -> Iterator[Report]:
     report, ended, pids = Report(), False, set[str]()
     setups: dict[int, dict[str, Setup | None]] = {}
     for part, body in whole.sections(_PART):
+        whole.take(part)
         if part["end"]:
             ended = True
             continue
@@ -116,9 +118,14 @@ def _job(head: re.Match[str], body: Part, setups: dict[str, Setup | None]) -> Jo
 
 
 def _seems_held(job: Job, body: Part) -> bool:
-    """The text does not name a limit, but a job that has one is idle for most of its time."""
-    cpu = body.search(rf"usr=({PRINTED})%,\s+sys=({PRINTED})%")
+    """The text does not name a limit, but a job that has one sleeps between its requests."""
+    cpu = body.search(rf"usr=({PRINTED})%,\s+sys=({PRINTED})%,\s+ctx=(\d{{1,18}})")
     if not cpu or not job.figures or any("latency" not in part for part in job.figures.values()):
+        return False
+    # A job that waits for a busy processor looks idle too, but it works through whole time slices.
+    seconds = body.value(r"(?:/|runt= *)(\d{1,12})msec") / 1000
+    requests = seconds * sum(part["iops"].value for part in job.figures.values())
+    if not 0 < requests < _MOST_REQUESTS_BETWEEN_SLEEPS * int(cpu[3]):
         return False
     # The time of a sync is in no request's latency, and its pauses make the rate uneven.
     samples = body.search(rf"iops\s+: min=.{{0,60}}avg=\s*({PRINTED}), stdev=\s*({PRINTED})")

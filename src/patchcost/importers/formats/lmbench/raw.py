@@ -39,9 +39,11 @@ _NAMES = {
 }
 _UNITS = {"microseconds": "µs", "nanoseconds": "ns", "MB/sec": "MB/s"}
 _LINE = re.compile(r"(\S[^:]{0,200}): (-?[\d.,]{1,20}|-?nan|inf) (microseconds|nanoseconds|MB/sec)")
-RESULT_LINE = re.compile(r": \S+ (?:microseconds|nanoseconds)")
+RESULT_LINE = re.compile(
+    r":(?: \S*)? (?:microseconds|nanoseconds)|^(?:Pipe|AF_UNIX).* bandwidth:|^\W*size=.* ovr="
+)
 _SIZE = re.compile(r'"size=(\d{1,6})k ovr=')
-_SWITCH = re.compile(r"(\d{1,4}) ([\d.,]{1,20})")
+_SWITCH = re.compile(r"(\d{1,4}) (\S{1,20})")
 _UNAME = re.compile(r"^\[lmbench\S* results for \S+ (\S+) (\S+)", re.MULTILINE)
 
 
@@ -71,8 +73,11 @@ def _rows(document: Document) -> Iterator[Measurement]:
         text = line.text.strip()
         if match := _SIZE.match(text):
             size = match[1]
+            document.lines_read.add(line.number)
         elif size and (match := _SWITCH.fullmatch(text)):
             yield row(f"context switch {match[1]}p/{size}K", document.number(match[2], line), "µs")
+        elif size and text.isdecimal():
+            raise document.error("This count of processes has no time beside it.", line)
         elif text:
             size = ""
             if match := _LINE.fullmatch(text):

@@ -10,7 +10,7 @@ from patchcost.importers.formats import grouping
 from patchcost.importers.formats.grouping import Finding
 from patchcost.importers.formats.rows import figure, known
 from patchcost.importers.result import Result, failure
-from patchcost.importers.scanner import DECIMAL, all_of
+from patchcost.importers.scanner import DECIMAL, Part, all_of
 from patchcost.model.doubts import Doubt, DoubtKind
 from patchcost.model.run import describe
 
@@ -19,6 +19,7 @@ _SUMMARY = re.compile(
     rf"{DECIMAL}\s+\w?Bytes\s+(?P<rate>{DECIMAL})\s+(?P<prefix>[KMGT]?)(?P<unit>bits|Bytes)/sec"
     r"(?P<rest>[^\[]{0,80}?)\b(?P<side>sender|receiver)\b"
 )
+RESULT_LINE = re.compile(r"/sec\b.*\breceiver\b")
 _BETWEEN_RUNS = re.compile(r"^.{0,40}(?:Connecting to host|Accepted connection from)", re.MULTILINE)
 _FAILED = re.compile(r"iperf3: (?:error|interrupt) - (.{1,200})")
 _HELD = "iperf3 sent at a set rate, which cannot fall until the machine is saturated. Add -b 0."
@@ -89,6 +90,9 @@ def _from_json(document: Document) -> Iterator[Finding]:
 
 
 def _from_text(document: Document) -> Iterator[Finding]:
+    whole = Part.whole(document)
+    for summary in whole.matches(_SUMMARY):
+        whole.take(summary)
     for body in _BETWEEN_RUNS.split(document.text):
         summaries = list(_SUMMARY.finditer(body))
         if failed := _FAILED.search(body):

@@ -20,7 +20,7 @@ from patchcost.importers.scanner import DECIMAL, Part, fields
 from patchcost.importers.text import delimited
 from patchcost.model.run import Parameters
 
-RESULT_LINE = re.compile(r"\d requests per second")
+RESULT_LINE = re.compile(r"(?:\d\S*|:) +requests per second")
 _RATE = rf"(?:{DECIMAL}|inf)"
 _QUIET = re.compile(
     rf"^[ \t]*(?!throughput summary)(\S.{{0,200}}?):[ \t]+({_RATE}) requests per second"
@@ -38,7 +38,10 @@ _LINES = fields(
     r"avg min p50 p95 p99 max\s+"
     rf"(?P<mean>{DECIMAL}) {DECIMAL} (?P<p50>{DECIMAL}) {DECIMAL} (?P<p99>{DECIMAL}) \d",
 )
-_CSV_HEADER = re.compile(r'^[ "]*test[ "]*([,;\t])[ "]*rps\b', re.MULTILINE | re.IGNORECASE)
+_CSV_HEADER = re.compile(
+    r'(?mi)^[ "]*test[ "]*[,;\t][ "]*rps[ "]*(?:[,;\t]|$)|'
+    + delimited.with_columns("avg_latency_ms|p95_latency_ms", "min_latency_ms|max_latency_ms")
+)
 # Before 6.2 the CSV has no header, so only the names of the built-in tests give it away.
 _BARE_CSV = re.compile(
     rf'^"(?:PING_\w+|[SG]ET|INCR|[LR]PUSH|[LR]POP|SADD|HSET|SPOP)","{DECIMAL}"$', re.MULTILINE
@@ -47,6 +50,7 @@ _ERROR = re.compile(r"Error from server(?: \S{1,300})?: (.{1,200})")
 _STEP_MILLISECONDS, _MOST_STEPS, _MOST_LATE_MILLISECONDS = 250, 20, 5
 _FEWEST_ROUNDED_RATES = 3
 _COLUMNS = {"avg_latency_ms": rows.MEAN, "p50_latency_ms": rows.MEDIAN, "p99_latency_ms": rows.TAIL}
+_CSV_NAMES = ("test", "rps", *_COLUMNS, "min_latency_ms", "p95_latency_ms", "max_latency_ms")
 
 
 class _Test(Struct):
@@ -135,6 +139,11 @@ def _name(title: str) -> str:
 
 def _from_csv(document: Document) -> Iterator[_Test]:
     for line, record in delimited.records(document, _CSV_HEADER):
+        if not {"test", "rps"} <= record.keys() <= {*_CSV_NAMES, ""}:
+            raise document.error(
+                f"Its header is not that of redis-benchmark, which has {', '.join(_CSV_NAMES)}. "
+                "Restore those names, or add --input-format table."
+            )
         cells = (record.get(name, "0") for name in ("rps", *_COLUMNS))
         rate, *latencies = delimited.values(document, cells, line)
         yield _Test(record["test"], rate, dict(zip(_COLUMNS.values(), latencies, strict=True)))

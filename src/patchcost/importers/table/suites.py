@@ -1,4 +1,4 @@
-"""Gives UnixBench's index to someone's own table of its tests."""
+"""What tables know of suites. UnixBench's names are results, and its tests have an index."""
 
 from collections.abc import Sequence
 
@@ -8,6 +8,10 @@ from patchcost.importers.formats.unixbench import index
 from patchcost.importers.result import remark, unsure
 from patchcost.model.doubts import Doubt
 from patchcost.model.run import Measurement
+
+# The other table modules know a suite only by this vocabulary.
+SCORE, UNITS = index.SCORE, (index.INDEX_VALUE,)
+find_test, copies_in = index.find, index.copies_in
 
 
 def with_index(members: Sequence[Measurement]) -> tuple[list[Measurement], list[Doubt]]:

@@ -26,6 +26,7 @@ from support.formats import only, text
         ("osu/osu.txt", "2.75", ""),
         ("redis-benchmark/quiet.txt", "\nGET: ", "\nGET: requests per second\n"),
         ("redis-benchmark/table.csv", "p50_latency_ms", "median"),
+        ("redis-benchmark/table.csv", "\n", ",note\n"),
         ("redis-benchmark/table.csv", '"rps"', '"rate"'),
     ],
 )

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from importlib import import_module
+from itertools import product
 from typing import Protocol, cast
 
 from msgspec.structs import replace
@@ -215,9 +216,11 @@ def _by_stage(document: Document, name: str) -> list[Result]:
     finders = [] if name in ("unixbench", "table") else [sections.under_stage_names]
     if _lacks_stages(document, whole) and name != "unixbench":
         finders = [sections.under_stage_names, sections.under_any_captions]
-    for find in finders:
+    # One stage's figures may lack what showed the decimal mark of the whole.
+    marked = [document.given(document.hints.with_decimal(mark)) for mark in ("point", "comma")]
+    for find, text in product(finders, [document, *(marked if name == _ANY_PROGRAM else ())]):
         with suppress(PatchcostError):
-            staged = staging.of_sections(find(document), read_if_recognised, "under captions")
+            staged = staging.of_sections(find(text), read_if_recognised, "under captions")
             # A line that only looks like a caption cuts a report in two, which loses figures.
             if staged and _figures(staged) == _figures(whole):
                 return staging.tidied(staged) if name == _ANY_PROGRAM else staged

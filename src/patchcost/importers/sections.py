@@ -15,6 +15,8 @@ _LEAST_SHARED_LINES = 2
 _MOST_LINES = 5000
 _DECORATION = "#=-_*:.[]()<>/` \t"
 _TWICE = re.compile(r"\s*([A-Za-z][^\d]{2,}?)(?:\d|\s\s).*?(?:\s\s|\t| \| )(\1)")
+_ROW = re.compile(r"\s\s\d\S*\s\s+\d")
+_OWN_CHANGE = re.compile(r"(?i)\bchange:\s.{0,80}?[-+−]\d[\d.]*%", re.DOTALL)
 _REPEAT = re.compile(r"(?i)\b(?:run|trial|try|pass|round|attempt|iteration)\W*\d|(?:st|nd|rd) run")
 
 
@@ -78,7 +80,8 @@ def under_any_captions(document: Document) -> list[Section]:
     is_apart = True
     for line in lines:
         text = line.text.strip()
-        if shapes[_shape(line)] > 1 or looks_like_result(text) or text.startswith("$"):
+        is_output = shapes[_shape(line)] > 1 or looks_like_result(text) or _ROW.search(text)
+        if is_output or text.startswith("$"):
             is_apart = is_apart or bool(re.search(r"\d", text) and not text.startswith("$"))
         elif len(text) <= _LONGEST_SENTENCE and not _REPEAT.search(text):
             # Of several lines of text in a row, the last one that is marked as a caption counts.
@@ -87,7 +90,10 @@ def under_any_captions(document: Document) -> list[Section]:
             elif is_caption(text) or not is_caption(captions[-1].text):
                 captions[-1] = line
             is_apart = False
-    return _under(document, {line.number for line in captions})
+    sections = _under(document, {line.number for line in captions})
+    # A baseline has no change. If every part states one, each was compared with something else.
+    stated = [bool(_OWN_CHANGE.search(part.text)) for _, part in sections[1:]]
+    return [] if all(stated) else sections
 
 
 def _shape(line: Line) -> str:

@@ -127,8 +127,14 @@ def test_a_rate_that_was_held_back_gives_way_to_latency():
     assert next(row.metric for row in result.measurements if not row.detail) == "latency"
 
 
-def test_a_job_that_waited_for_a_busy_processor_is_not_taken_for_a_held_one():
+@pytest.mark.parametrize(
+    ("milliseconds", "cpu"),
+    [(1, "usr=0.00%, sys=0.00%, ctx=0"), (1000, "usr=5.00%, sys=0.00%, ctx=250")],
+    ids=["too brief to be charged any time", "waiting for a busy processor"],
+)
+def test_a_job_that_only_looks_idle_is_not_taken_for_a_held_one(milliseconds, cpu):
     assert "held to a set rate" in only(text("fio/held.txt")).warnings[0]
-    starved = only(text("fio/starved.txt"))
-    assert not starved.warnings
-    assert next(row.metric for row in starved.measurements if not row.detail) == "iops"
+    report = text("fio/brief.txt").replace("/1msec", f"/{milliseconds}msec")
+    result = only(report.replace("usr=0.00%, sys=0.00%, ctx=0", cpu))
+    assert not result.warnings
+    assert next(row.metric for row in result.measurements if not row.detail) == "iops"

@@ -27,7 +27,7 @@ _NUMBER_START = re.compile(r"(?<![\w./+−-])(?<!\d[:,'])\d")
 _WORD_END = re.compile(r"(?<=[\w%])(?=[\s)\];|]|[.,:](?!\d)|$)")
 # A time stamp, the number of a repeat and Markdown's emphasis are no part of a name.
 _NOISE = re.compile(
-    r"^\W*(?:\d{4}\S+[ T])?\d\d:\d\d:\d\d\S*|^\[ *[\d.]+ ?s?]|\*\*|`"
+    r"^\W*(?:\d{4}\S+[ T])?\d\d:\d\d:\d\d\S*|^\[ *[\d.]+ ?s?]|^\[info]|\*\*|`"
     r"|(?i:\b(?:run|trial|sample|iteration|iter|try|pass|round) ?#?\d+(?:/\d+)?(?=:|\s+\D))"
 )
 _LABELLED = re.compile(
@@ -73,8 +73,10 @@ def read(document: Document) -> Iterable[Result]:
     is_picked = bool(document.hints.metrics)
     figures = list(_by_patterns(document) if is_picked else _in_words(document))
     chosen = figures if is_picked else _chosen(figures, document)
-    labelled = {line.number for line in document.lines if _labelled(line) and not is_picked}
-    doubts = unread_lines(labelled - {figure.line for figure in chosen})
+    # A line that ends in a result's unit is a result too, whatever stands in place of its number.
+    endings = tuple({f" {figure.unit}" for figure in chosen if figure.unit})
+    labelled = {n.number for n in document.lines if _labelled(n) or n.text.endswith(endings)}
+    doubts = unread_lines(set() if is_picked else labelled - {figure.line for figure in chosen})
     for line in [line for line in document.lines if _FAILURE.search(line.text)][:1]:
         doubts.append(failure(f"Line {line.number} speaks of a failure."))
     way = direction.stated(document.text)
@@ -151,6 +153,7 @@ def _without_counts(name: str) -> str:
 def _in_line(line: Line) -> list[_Figure]:
     text = _NOISE.sub("", line.text[:_LONGEST_LINE])
     text = re.sub(r"(?<=\d)[kKMG]$", lambda prefix: _EXPONENTS[prefix[0].upper()], text)
+    text = re.sub(r"± +([\d.,]+) +", r"± \1 ", text)  # A program may align its errors.
     figures: list[_Figure] = []
     end, subject = 0, ""
     for start in (match.start() for match in islice(_NUMBER_START.finditer(text), _MOST_NUMBERS)):

@@ -15,7 +15,7 @@ from patchcost.importers.formats import rows
 from patchcost.importers.formats.load import pacing
 from patchcost.importers.formats.load.failures import Work
 from patchcost.importers.formats.load.runs import Runs
-from patchcost.importers.result import Result
+from patchcost.importers.result import Result, left_out
 from patchcost.importers.scanner import DECIMAL, Part, fields
 from patchcost.importers.text import delimited
 from patchcost.model.run import Parameters
@@ -82,8 +82,8 @@ def read(document: Document) -> Iterable[Result]:
         _Test(match[1], whole.printed(match, 2), {rows.MEDIAN: float(match[3] or 0)})
         for match in whole.matches(_QUIET)
     ]
-    tests += _from_csv(document)
     runs = Runs("redis-benchmark", document)
+    tests += _from_csv(document, runs)
     for report in whole.reports(_LINES, opening="title"):
         if "rate" not in report.fields:
             runs.findings.append(report.part.fault())
@@ -137,13 +137,18 @@ def _name(title: str) -> str:
     return "-".join(["redis", *words])
 
 
-def _from_csv(document: Document) -> Iterator[_Test]:
+def _from_csv(document: Document, runs: Runs) -> Iterator[_Test]:
     for line, record in delimited.records(document, _CSV_HEADER):
-        if not {"test", "rps"} <= record.keys() <= {*_CSV_NAMES, ""}:
+        others = sorted(record.keys() - {*_CSV_NAMES, ""})
+        if not record.keys() >= set(_CSV_NAMES if others else ("test", "rps")):
             raise document.error(
                 f"Its header is not that of redis-benchmark, which has {', '.join(_CSV_NAMES)}. "
                 "Restore those names, or add --input-format table."
             )
+        runs.findings += (
+            left_out(f"The column {name} was not read. To use it, add --input-format table.")
+            for name in others
+        )
         cells = (record.get(name, "0") for name in ("rps", *_COLUMNS))
         rate, *latencies = delimited.values(document, cells, line)
         yield _Test(record["test"], rate, dict(zip(_COLUMNS.values(), latencies, strict=True)))

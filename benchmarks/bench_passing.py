@@ -1,7 +1,7 @@
 """How often an unchanged build passes the gate on a busy machine, beside an earlier release.
 
 `bench_passing.py COMMIT [TRIES]` takes that release from this repository. Each of the 8 tries takes
-about a minute, and the releases take turns.
+45 s, and the releases take turns.
 """
 
 import os
@@ -13,7 +13,7 @@ from collections import Counter
 import setting
 from bench_runs import COMMANDS, neighbour
 
-RELEASE, LIMIT, SECONDS = "17c5cc0", "20", "8"
+RELEASE, LIMIT, SECONDS = "17c5cc0", "20", "5"
 
 
 def checkout(commit, folder):

@@ -1,6 +1,6 @@
 """What the shares of CPU time find with one default run a side, beside the time and `perf diff`.
 
-The sides count as two boots. It needs root, and takes about 45 minutes. With a folder as its
+The sides count as two boots. It needs root, and takes about 40 minutes. With a folder as its
 argument, it keeps its runs there and resumes. Further arguments choose parts: commands, user,
 servers, mixes, switches, guests, burden. The method was chosen on du, cc and other runs of Redis.
 """
@@ -47,10 +47,10 @@ class Runs:
                 subprocess.run(setting.measured([*prefix, *run]), check=True, capture_output=True)
         return self.store.runs(label)[0]
 
-    def by_turns(self, kinds):
+    def by_turns(self, kinds, count=RUNS):
         """`kinds` has the arguments of `take` for each kind of run, which take turns."""
         taken = {name: [] for name in kinds}
-        for number, name in product(range(RUNS), kinds):
+        for number, name in product(range(count), kinds):
             taken[name].append(self.take(f"{name}-{number}", *kinds[name]))
         return taken.values()
 
@@ -92,7 +92,7 @@ def perf_diff(runs, name, steps):
     for file, count in zip(files, (BASE, BASE, steps), strict=True):
         record = ["perf", "record", "-q", "-F", "5000", "-o", file, "--", runs.slow, count]
         if not file.exists():
-            argv = setting.measured([*record, "timeout", 10, "sh", "-c", loop])
+            argv = setting.measured([*record, "timeout", 6, "sh", "-c", loop])
             subprocess.run(argv, capture_output=True)
     for title, file in zip(("no cost", "the cost"), files[1:], strict=True):
         lines = setting.output(["perf", "diff", "-q", files[0], file]).splitlines()
@@ -103,12 +103,11 @@ def commands(runs):
     for name, cost in TARGETS.items():
         words = ["--", *COMMANDS[name]]
         steps, truth = planted.for_plan(cost, words, runs.folder, name)
-        plain, slowed, crowded, slowed_crowded = runs.by_turns(
-            {
-                f"{name}-{count}-{during.__name__}": (words, [runs.slow, count], during)
-                for during in (nullcontext, neighbour)
-                for count in (BASE, steps)
-            }
+        plain, slowed = runs.by_turns(
+            {f"{name}-{count}": (words, [runs.slow, count]) for count in (BASE, steps)}
+        )
+        crowded, slowed_crowded = runs.by_turns(
+            {f"{name}-{n}-busy": (words, [runs.slow, n], neighbour) for n in (BASE, steps)}, 2
         )
         filters = [KernelPart.FILTERS]
         found(f"{name} {truth:.1%}, idle", product(plain, slowed), truth, filters)
@@ -203,7 +202,7 @@ def switches(runs):
 
     words = ["--", *COMMANDS["python"]]
     truth = planted.paired_cost("plain", "ssbd=on", words, runs.folder, "ssbd")
-    plain = [runs.take(f"python-{BASE}-nullcontext-{n}", words, prefix) for n in range(RUNS)]
+    plain = [runs.take(f"python-{BASE}-{n}", words, prefix) for n in range(RUNS)]
     on = [runs.take(f"python-ssbd-{n}", words, [*prefix, switched, 0]) for n in range(2)]
     stages = [compared(*pair) for pair in product(plain, on)]
     by_shares = [row for stage in stages for row in stage.rows if row.method == "shares"]
@@ -214,7 +213,7 @@ def switches(runs):
 
 def guests(runs):
     taken = {"off": [], "on": []}
-    for number, state in product(range(RUNS), taken):
+    for number, state in product(range(2), taken):
         label = f"pti-{state}-{number}"
         if not runs.has(label):
             with servers.guest(runs.folder / label, f"pti={state}") as host:

@@ -24,6 +24,7 @@ from patchcost.analysis.stages import StageRuns, compare_sides
 from patchcost.model.cpu_time import KernelPart, is_kernel
 
 BASE = planted.BASE_STEPS
+# Every run of one kind is set against every run of the other, so the tries share their runs.
 RUNS = 3
 TARGETS = {"python": 0.02, "find": 0.03}
 # patchcost keeps root's files in reach, but loses the right to profile the kernel.

@@ -13,7 +13,7 @@ _TOPICS = {
     "The hpc suite": "--ranks --scale --io-dir --launcher --namd-input",
     "Slurm jobs": "--slurm --nodes --nodelist --partition --account --reservation "
     "--minutes --sbatch --dry-run",
-    "Reading files": "--date-order --column --decimal --input-format",
+    "Reading files": "--date-order --column --decimal --input-format --metric --better",
 }
 
 
@@ -27,8 +27,8 @@ class ByTopic(click.Command):
         topics = {}
         for topic, flags in _TOPICS.items():
             records = [record for names, record in visible if names & set(flags.split())]
-            # A single flag may match a topic only by its name, as sweep --repeats does.
-            if len(records) > 1:
+            # Two topics can have flags of the same name, so the topic's first flag must be there.
+            if len(records) > 1 and any(flags.split()[0] in names for names, _ in visible):
                 topics[topic] = records
         placed = {record for records in topics.values() for record in records}
         general = [record for _, record in visible if record not in placed]

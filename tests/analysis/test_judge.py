@@ -124,6 +124,16 @@ def test_a_host_that_is_missing_afterwards_is_left_out_and_holds_the_gate():
     assert outcome(*before, command("b", 80, host="n1", boot="1")) == ("inconclusive", "undecided")
 
 
+def test_a_node_that_both_sides_have_by_chance_does_not_displace_the_others():
+    def side(label, time, first_node):
+        nodes = range(first_node, first_node + 6)
+        return [command(label, time, seed=n, host=f"n{n}", boot=f"{label}{n}") for n in nodes]
+
+    [row] = of_runs(*side("a", 100, 0), *side("b", 130, 5)).stages[0].rows
+    assert (row.verdict, [own.count for own in row.moments]) == ("slower", [6, 6])
+    assert outcome(*side("a", 100, 0), *side("b", 70, 5)) == ("inconclusive", "undecided")
+
+
 @pytest.mark.parametrize("fact", ["command", "prepare", "workload.command", "cpu", "governor"])
 def test_other_work_or_another_machine_does_not_pass(fact):
     assert outcome(command("a", **{fact: "1"}), command("b", **{fact: "2"}))[1] == "undecided"

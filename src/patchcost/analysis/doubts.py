@@ -103,8 +103,9 @@ def _explained(
             )
         case DoubtKind.HOSTS_DIFFER:
             return (
-                f"Only one side measured {names} on {listed(culprits)}, so that is left out, and "
-                "it may hide a cost. To see each host, add --by host."
+                f"Only one side measured {names} on {listed(culprits)}, so that is left out "
+                "unless it makes up most of the runs. It may hide a cost. To see each host, add "
+                "--by host."
             )
         case DoubtKind.UNEQUAL_CONDITIONS:
             return (

@@ -143,7 +143,11 @@ def _estimated(timed: Mapping[Key, Sides], same_clock: bool, earlier: Sequence[R
 
 
 def _on_shared_hosts(before: Results, after: Results) -> tuple[Sides, set[str]]:
-    """Leaves out, and names, the hosts that only one side has, unless no host is on both."""
+    """Leaves out, and names, the hosts that only one side has, unless no host is on both.
+
+    A cluster's scheduler picks other nodes each time, and a few may come up on both sides by
+    chance. So if most runs of both sides would be left out, all are kept.
+    """
     old, new = ({run.environment.get(facts.HOST) for run, _ in side} for side in (before, after))
     shared = old & new
     if not shared or old == new or None in old | new:
@@ -152,7 +156,8 @@ def _on_shared_hosts(before: Results, after: Results) -> tuple[Sides, set[str]]:
         [result for result in side if result[0].environment[facts.HOST] in shared]
         for side in (before, after)
     )
-    return (first, second), set(filter(None, old ^ new))
+    is_chance = 2 * len(first) < len(before) and 2 * len(second) < len(after)
+    return (before, after) if is_chance else (first, second), set(filter(None, old ^ new))
 
 
 def _at_median(estimate: Estimate, before: Results) -> Estimate:

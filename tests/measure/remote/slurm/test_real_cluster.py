@@ -42,6 +42,7 @@ def test_two_stages_on_one_and_two_nodes_give_the_table_of_the_study(cluster, cl
     files.mkdir()
     flags = ["--test", "hpcc,parallel-io,parallel-metadata", "--scale", 0.02, "--time", 0.1]
     flags += ["--io-dir", files, "--slurm", "--nodes", "1,2", "--repeats", 2]
+    flags += ["--nodelist", "n[1-2]"]  # Or else luck decides which node a small job gets.
     cli("run", "before", *flags)
     doomed = cli.json("run", "after", *flags)["jobs"][-1]["id"]
     cluster("scancel", doomed)

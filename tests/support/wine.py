@@ -102,10 +102,13 @@ class Windows:
         }
 
     def boot(self):
-        """Wine's own services must not hold the pipes of the first command."""
+        """Wine's own services must not hold the pipes of the first command.
+
+        A new server counts as a new boot, so this one must outlast the first build of the wheel.
+        """
         (self.folder / "wine").mkdir(parents=True, exist_ok=True)
         quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-        for words in (["wineserver", "--persistent=60"], [*WINE, "winecfg", "-v", "win10"]):
+        for words in (["wineserver", "--persistent=900"], [*WINE, "winecfg", "-v", "win10"]):
             subprocess.run(words, env=self.environment, stdin=subprocess.DEVNULL, **quiet)
 
     def install(self):

@@ -2,7 +2,7 @@
 
 The sides count as two boots. It needs root, and takes about 40 minutes. With a folder as its
 argument, it keeps its runs there and resumes. Further arguments choose parts: commands, user,
-servers, mixes, switches, guests, burden. The method was chosen on du, cc and other runs of Redis.
+servers, mixes, switches, guests, burden. The method was chosen on du, cc and other server runs.
 """
 
 import json
@@ -141,13 +141,18 @@ def observed(runs, label, kind, prefix, **load):
     return runs.store.runs(label)[0]
 
 
-def planted_on(runs, kind):
+def server_cost(runs, name, kind, first, second):
+    if not (file := runs.folder / f"{name}.cost").exists():
+        file.write_text(json.dumps(servers.cpu_cost(kind, runs.folder, first, second)))
+    cost, error = json.loads(file.read_text())
+    print(f"({name} costs {cost:.1%} in pairs, with a standard error of {error:.1%}.)")
+    return cost
+
+
+def planted_on(runs, kind, trial=600):
     """The steps that cost a server 3% more CPU time, scaled from a larger cost taken in pairs."""
-    file, trial = runs.folder / f"{kind.__name__}.cost", 600
-    if not file.exists():
-        prefixes = ([runs.slow, steps] for steps in (BASE, BASE + trial))
-        file.write_text(str(servers.cpu_cost(kind, runs.folder, *prefixes)))
-    of_one_step = float(file.read_text()) / trial
+    prefixes = ([runs.slow, steps] for steps in (BASE, BASE + trial))
+    of_one_step = server_cost(runs, f"{kind.__name__}-{trial}", kind, *prefixes) / trial
     extra = round(0.03 / of_one_step)
     return BASE + extra, extra * of_one_step
 
@@ -194,10 +199,7 @@ def switches(runs):
     switched = setting.compiled(setting.ROOT / "benchmarks/switched.c", runs.folder)
     plain, prefix = observations(runs, servers.Redis, BASE), [runs.slow, BASE]
     protected = [*prefix, switched, 1]
-    file = runs.folder / "indirect-branch.cost"
-    if not file.exists():
-        file.write_text(str(servers.cpu_cost(servers.Redis, runs.folder, prefix, protected)))
-    truth = float(file.read_text())
+    truth = server_cost(runs, "indirect-branch", servers.Redis, prefix, protected)
     on = [observed(runs, f"Redis-branch-{n}", servers.Redis, protected) for n in range(2)]
     found(f"Redis {truth:.1%}, indirect-branch=on", product(plain, on), truth, KernelPart)
 

@@ -37,15 +37,15 @@ def paired_cost(first, second, words, folder, name, seconds=15):
     return float(file.read_text())
 
 
-def for_plan(cost, words, folder, name, trial_steps=400):
+def for_plan(cost, words, folder, name, trial_steps=800):
     """Returns the steps that cost a plan about this much, and their true cost by `ab`."""
 
     def cost_of(steps, seconds):
         wrappers = (f"wrap:{folder / 'slow-syscalls'} {count}" for count in (BASE_STEPS, steps))
         return paired_cost(*wrappers, words, folder, f"{name}-{steps}", seconds)
 
-    steps = BASE_STEPS + round(trial_steps * cost / cost_of(BASE_STEPS + trial_steps, 8))
-    return steps, cost_of(steps, 20)
+    steps = BASE_STEPS + round(trial_steps * cost / cost_of(BASE_STEPS + trial_steps, 15))
+    return steps, cost_of(steps, 30)
 
 
 def _calibrate(slow, bare, costs):

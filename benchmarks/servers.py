@@ -1,5 +1,6 @@
 """Real servers on loopback, each with its own load tool, and an emulated guest."""
 
+import math
 import random
 import shutil
 import socket
@@ -9,6 +10,7 @@ import tempfile
 import time
 from contextlib import contextmanager
 from pathlib import Path
+from statistics import fmean, stdev
 
 import psutil
 import pytest
@@ -127,15 +129,21 @@ class PostgreSQL(Server):
         return [*self._client(), "-n", "-S", "-c", clients, *size, *flags, "postgres"]
 
 
-def cpu_cost(kind, folder, first, second, seconds=25):
-    """The extra CPU time of the second server for the same requests, taken in pairs as ab does."""
-    with kind(folder, first) as plain, kind(folder, second) as patched:
-        times, end = {plain: [], patched: []}, time.monotonic() + seconds
-        while time.monotonic() < end:
-            for server in random.sample(list(times), 2):
-                times[server].append(server.cpu_of_burst())
-    low, high = paired.typical(*times.values()).ratio_interval
-    return (low * high) ** 0.5 - 1
+def cpu_cost(kind, folder, first, second, starts=10, seconds=3):
+    """The extra CPU time of the second server for the same requests, taken in pairs as ab does.
+
+    Two servers differ by several percent with no cause, so both are started many times. Returns
+    the cost and its standard error.
+    """
+    logs = []
+    for _ in range(starts):
+        with kind(folder, first) as plain, kind(folder, second) as patched:
+            times, end = {plain: [], patched: []}, time.monotonic() + seconds
+            while time.monotonic() < end:
+                for server in random.sample(list(times), 2):
+                    times[server].append(server.cpu_of_burst())
+        logs.append(math.log(sum(times[patched]) / sum(times[plain])))
+    return math.expm1(fmean(logs)), stdev(logs) / math.sqrt(starts)
 
 
 def cost_of_observing(folder, pairs=120):

@@ -59,7 +59,7 @@ _KERNEL_WORDS: dict[str, tuple[str, str]] = {
     KernelPart.NETWORK: ("network", "in the kernel's network code"),
     KernelPart.PROCESSES: ("processes", "starting, signalling and ending processes"),
     KernelPart.SECURITY: ("security modules and audit", "in security modules and auditing"),
-    KernelPart.INTERRUPTS: ("interrupts and timers", "in interrupts and timers"),
+    KernelPart.INTERRUPTS: ("interrupts and locks", "in interrupts, timers and spin locks"),
     KernelPart.UNNAMED: (
         "unnamed kernel code",
         "in unnamed kernel code, such as a filter or thunk",

@@ -26,7 +26,7 @@ _ONLY_INNERMOST = {
         r"|(prepare_exit_to|enter_from)_user|system_call|fpregs_assert"
     ),
 }
-# A function that matches none of these, such as memcpy or a lock, counts with its caller.
+# A function that matches none of these, such as memcpy, counts with its caller.
 _SUBSYSTEMS = {
     KernelPart.FILTERS: r"(populate_)?seccomp|secure_computing",
     KernelPart.SECURITY: (
@@ -84,6 +84,9 @@ _WITHOUT_CALLERS = {
         r"k?mem_|kmalloc|kfree|memcg|.*(page|folio|slab)|mas_|lru_|obj_cgroup|rmqueue|mod_"
     ),
 }
+# The time in these depends on what the other CPUs do. Redis has spent from 4% to 21% there with no
+# cause, so outside the scheduler they count with the interrupts, which are never a control.
+_SPIN_LOCK = re.compile(r"_*(raw_(spin|read|write)_|(native_|pv_)?queued_.*lock|kvm_wait)")
 
 _VERSION = re.compile(r"\.cpython-[^.]*|(?<=\.so)\..*|[-_.]?\d+(\.\d+)+[a-z]?|-\d+(?=\.so|$)")
 _LOADER = re.compile(r"ld-(linux|musl).*")
@@ -98,6 +101,8 @@ def part_of(binary: str, symbol: str, callers: Sequence[str] = ()) -> str:
     part = next(filter(None, (_match(name, "subsystem") for name in (symbol, *callers))), None)
     if symbol == NO_NAME:  # A filter is compiled at run time, and so are some thunks.
         return part if part is KernelPart.FILTERS else KernelPart.UNNAMED
+    if _SPIN_LOCK.match(symbol) and part is not KernelPart.SWITCHES:
+        return KernelPart.INTERRUPTS
     return part or _match(symbol, "shared") or KernelPart.OTHER
 
 

@@ -2,7 +2,7 @@
 
 The sides count as two boots. It needs root, and takes about 40 minutes. With a folder as its
 argument, it keeps its runs there and resumes. Further arguments choose parts: commands, user,
-servers, mixes, switches, guests, burden. The method was chosen on du, cc and other server runs.
+servers, mixes, switches, guests, burden. The method was chosen on other runs.
 """
 
 import json

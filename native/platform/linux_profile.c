@@ -21,7 +21,7 @@ static uint64_t began_ns;
 static struct {
     const char *source;
     uint64_t period_ns, lost, followed_ns;
-    uint64_t samples_while_counting[GROUPS];
+    uint64_t samples_while_counting[GROUPS], calls_seen, calls_lost;
 } taken = {.source = "accounting"};
 
 #if __has_include(<linux/perf_event.h>)
@@ -33,12 +33,12 @@ enum {
     OBSERVING_PERIOD_NS = 999983, /* No timing shares a round with these. */
     BRISK_PERIOD_NS = 99991,
     CALLS_IN_A_BURST_SAMPLE = 17,
-    CALLS_IN_A_SAMPLE = 13,
 };
 enum {
     BRISK_CPUS = 4,     /* With more, each is sampled less often, or we could not keep up. */
     CYCLES_IN_A_NS = 3, /* roughly; the samples are scaled to the true CPU time later */
     DRAIN_MS = 20,
+    DRAIN_OF_ALL_CALLS_MS = 1, /* A ring holds about 5,000 calls. */
     /* Counting slows every system call on the machine, so it is done for two drains out of many. */
     DRAINS_IN_A_CYCLE = 50,
     COUNTING_DRAIN = 5,
@@ -65,8 +65,7 @@ static void take_sample(const struct record *record, struct process *process, co
     if (record->is_call) { /* The size, 8 bytes that all tracepoints have, and the call's number. */
         long number;
         memcpy(&number, (const char *)(words + 3) + 12, sizeof number);
-        tally_call(process->group, number,
-                   wanted.counts_all_calls ? CALLS_IN_A_SAMPLE : CALLS_IN_A_BURST_SAMPLE);
+        tally_call(process->group, number, wanted.counts_all_calls ? 1 : CALLS_IN_A_BURST_SAMPLE);
         return;
     }
     if (record->time >= counting_from_ns && record->time < counting_until_ns)
@@ -88,6 +87,7 @@ static void take(const struct record *record)
     struct process *process;
     switch (record->content->type) {
     case PERF_RECORD_SAMPLE:
+        taken.calls_seen += record->is_call;
         if ((process = member((int)ids[2]))->group)
             take_sample(record, process, words);
         break;
@@ -106,7 +106,7 @@ static void take(const struct record *record)
                           words[5], (const char *)(words + 8));
         break;
     case PERF_RECORD_LOST:
-        taken.lost += record->is_call ? 0 : words[1];
+        *(record->is_call ? &taken.calls_lost : &taken.lost) += words[1];
         break;
     case PERF_RECORD_THROTTLE:
         taken.lost++;
@@ -134,7 +134,8 @@ static void start_counting(uint64_t calls_in_a_sample)
 
 static bool rest(void)
 {
-    uint64_t wake_ns = clock_ns(CLOCK_REALTIME) + DRAIN_MS * 1000000u;
+    uint64_t rest_ms = wanted.counts_all_calls ? DRAIN_OF_ALL_CALLS_MS : DRAIN_MS;
+    uint64_t wake_ns = clock_ns(CLOCK_REALTIME) + rest_ms * 1000000u;
     struct timespec wake = {(time_t)(wake_ns / 1000000000u), (long)(wake_ns % 1000000000u)};
     pthread_mutex_lock(&stop_lock);
     if (!is_stopping)
@@ -225,7 +226,7 @@ static void start_sampling(void)
         started = (has_cycles() && try_source("cycles", of_command)) || try_source("timer", of_command);
     }
     if (started && wanted.counts_all_calls)
-        start_counting(CALLS_IN_A_SAMPLE);
+        start_counting(1);
     if (!started && (wanted.gentle || !wanted.has_command || !try_source("user timer", true)))
         return;
     if ((errno = pthread_create(&drainer, NULL, keep_draining, NULL)))
@@ -278,6 +279,8 @@ void os_profile_end(void)
     report_number("followed_ns", (double)taken.followed_ns);
     report_number("gentle", wanted.gentle);
     report_number("counts_all_calls", wanted.counts_all_calls);
+    report_number("calls_seen", (double)taken.calls_seen);
+    report_number("calls_lost", (double)taken.calls_lost);
     report_number("command_samples_while_counting", (double)taken.samples_while_counting[COMMAND]);
     report_number("server_samples_while_counting", (double)taken.samples_while_counting[SERVER]);
     report_end();

@@ -18,6 +18,7 @@ CALL = "do_syscall_64 entry_SYSCALL_64_after_hwframe"
         ("srso_alias_safe_ret", KernelPart.THUNKS),
         (f"finish_task_switch __schedule ep_poll {CALL}", KernelPart.SWITCHES),
         (f"_raw_spin_unlock_irqrestore try_to_wake_up tcp_v4_rcv {CALL}", KernelPart.SWITCHES),
+        (f"_raw_spin_unlock_irq ep_poll {CALL}", KernelPart.INTERRUPTS),
         (f"kfree tcp_ack vfs_write {CALL}", KernelPart.NETWORK),
         (f"kfree ext4_readdir {CALL}", KernelPart.FILES),
         ("kfree", KernelPart.MEMORY),

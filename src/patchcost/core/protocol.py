@@ -74,6 +74,9 @@ class Profile(Struct, frozen=True, tag="profile"):
     followed_ns: int = 0
     gentle: int = 0
     counts_all_calls: int = 0
+    # The whole machine's samples of system calls: those that were read, and those that overflowed.
+    calls_seen: int = 0
+    calls_lost: int = 0
     command_samples_while_counting: int = 0
     server_samples_while_counting: int = 0
 

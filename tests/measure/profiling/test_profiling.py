@@ -65,6 +65,17 @@ def test_a_filter_shows_as_a_part_of_its_own(measure, slow_syscalls, tmp_path):
 
 
 @each_engine
+def test_the_calls_of_a_short_command_are_counted_exactly(measure, tmp_path):
+    command = [word.replace("5000", "100") for word in CALLS]
+    [record] = measure(Plan(command=command, seconds=2), tmp_path).cpu_times
+    needs_kernel_samples(record)
+    if not record.calls:
+        pytest.skip("this kernel does not let us count system calls")
+    # The margin is for calls that are lost while other programs flood the machine with theirs.
+    assert record.calls["write"] / record.work == pytest.approx(100, abs=3)
+
+
+@each_engine
 def test_a_service_is_observed_with_its_new_children_and_nothing_is_timed(measure, tmp_path):
     with running(FORKING) as service, running([sys.executable, "-c", "while True: pass"]):
         run = measure(Plan(service=Service("pid", str(service.pid)), seconds=1), tmp_path)

@@ -76,6 +76,11 @@ def test_the_round_that_counts_calls_gives_no_samples_and_gentle_ones_give_way()
     assert (found.total_us, found.calls) == (200_000, {"read": 260})
 
 
+def test_calls_that_overflowed_their_buffer_are_made_up_for():
+    counting = lines("timer", counts_all_calls=1, calls_seen=400, calls_lost=100)
+    assert record([*counting, Calls("command", 80, "read")], lines("timer")).calls == {"read": 100}
+
+
 def test_calls_counted_in_a_burst_stand_for_the_whole_observation():
     taken = lines("timer", "server", gentle=1, server_samples_while_counting=4)
     found = record([*taken, Calls("server", 61, "write")], workload=OBSERVED)

@@ -229,6 +229,8 @@ def _calls(taken: Sequence[Round], kept: Sequence[Round], group: Group) -> dict[
         counted_ns = sum(one.profile.counted(group) * one.profile.period_ns for one in counted)
         kept_ns = sum(one.tallies[group].samples * one.profile.period_ns for one in kept)
         scale = kept_ns / counted_ns if counted_ns else 0
+    if seen := sum(one.profile.calls_seen for one in counted):
+        scale *= 1 + sum(one.profile.calls_lost for one in counted) / seen
     calls = sum((one.tallies[group].calls for one in counted), Counter[str]())
     return {name: round(count * scale) for name, count in calls.most_common() if scale}
 

@@ -106,16 +106,18 @@ def main(programs, folder):
         PATCHCOST_STORE=str(folder / "store"), PGUSER="postgres", PGDATABASE="postgres"
     )
     make_data(folder)
-    switched = setting.compiled(setting.ROOT / "benchmarks/switched.c", folder)
-    prefixes = [[], [setting.slow_syscalls(folder), STEPS], [switched, 0], [switched, 1]]
-    for label, prefix in zip(("plain", *PATCHES), prefixes, strict=True):
+    prefixes = [[], [setting.slow_syscalls(folder), STEPS]]
+    if switched := setting.switcher(folder):
+        prefixes += [[switched, 0], [switched, 1]]
+    patches = PATCHES[: len(prefixes) - 1]
+    for label, prefix in zip(("plain", *patches), prefixes, strict=True):
         patchcost("run", label, "--copies=1", "--time=15", prefix=prefix)
 
     print(f"{'':11}{'patch':16}{'predicted':>24}{'measured':>24}  target  interval")
     for name in programs:
         with ExitStack() as stack:
             wrappers, watch = [" ".join(map(str, prefix)) for prefix in prefixes], []
-            variants = ["plain", f"wrap:{wrappers[1]}", "ssbd=on", "indirect-branch=on"]
+            variants = ["plain", f"wrap:{wrappers[1]}", *(f"{name}=on" for name in patches[1:])]
             if name in SERVERS:
                 homes = [folder / f"{name}{number}" for number in range(len(prefixes))]
                 pids = [start(name, *server, stack) for server in zip(homes, prefixes, strict=True)]
@@ -127,15 +129,16 @@ def main(programs, folder):
             command = ["--", *PROGRAMS[name]]
             predictions = [
                 patchcost("predict", "plain", patch, f"--time={seconds}", *watch, *command)
-                for patch, seconds in zip(PATCHES, (4, 1, 1), strict=True)
+                for patch, seconds in zip(patches, (4, 1, 1), strict=False)
             ]
             seconds = f"--time={AB_SECONDS * (3 if name in SERVERS else 1)}"
             stages = [
                 stage
                 for chosen in (variants[:2], [variants[0], *variants[2:]])
+                if chosen[1:]
                 for stage in patchcost("ab", *variant_flags(chosen), seconds, *command)["stages"]
             ]
-        for patch, predicted, stage in zip(PATCHES, predictions, stages, strict=True):
+        for patch, predicted, stage in zip(patches, predictions, stages, strict=True):
             truth = stage["rows"][0]
             hit = abs(predicted["cost"] - truth["cost"]) <= max(0.03, abs(truth["cost"]) / 5)
             low, high = predicted["cost_interval"]

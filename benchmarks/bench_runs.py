@@ -184,8 +184,7 @@ def commands(runs):
     )
 
     words = ["--", *COMMANDS["gzip"]]
-    switched = setting.compiled(Path(__file__).with_name("switched.c"), runs.folder)
-    if subprocess.run([switched, "0", "true"], capture_output=True).returncode == 0:
+    if switched := setting.switcher(runs.folder):
         truth = planted.paired_cost("plain", "ssbd=on", words, runs.folder, "ssbd")
         on = [runs.take(f"gzip-ssbd-{number}", words, prefix=[switched, 0]) for number in range(2)]
         detection(

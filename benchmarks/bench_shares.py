@@ -141,20 +141,23 @@ def observed(runs, label, kind, prefix, **load):
     return runs.store.runs(label)[0]
 
 
-def server_cost(runs, name, kind, first, second):
+def server_cost(runs, name, kind, first, second, starts=10):
     if not (file := runs.folder / f"{name}.cost").exists():
-        file.write_text(json.dumps(servers.cpu_cost(kind, runs.folder, first, second)))
+        file.write_text(json.dumps(servers.cpu_cost(kind, runs.folder, first, second, starts)))
     cost, error = json.loads(file.read_text())
     print(f"({name} costs {cost:.1%} in pairs, with a standard error of {error:.1%}.)")
     return cost
 
 
 def planted_on(runs, kind, trial=600):
-    """The steps that cost a server 3% more CPU time, scaled from a larger cost taken in pairs."""
-    prefixes = ([runs.slow, steps] for steps in (BASE, BASE + trial))
-    of_one_step = server_cost(runs, f"{kind.__name__}-{trial}", kind, *prefixes) / trial
-    extra = round(0.03 / of_one_step)
-    return BASE + extra, extra * of_one_step
+    """The steps that should cost a server 3% more CPU time, and what they cost in pairs."""
+
+    def cost_of(steps, starts):
+        prefixes = ([runs.slow, count] for count in (BASE, BASE + steps))
+        return server_cost(runs, f"{kind.__name__}-{steps}", kind, *prefixes, starts)
+
+    extra = round(trial * 0.03 / cost_of(trial, 10))
+    return BASE + extra, cost_of(extra, 20)
 
 
 def observations(runs, kind, steps):
@@ -185,18 +188,18 @@ def mixes(runs):
         unchanged(f"Redis, {title}", [*product(plain, other), *product(other, plain)])
 
     program = runs.folder / "build"
-    builds = {level: [] for level in ("-O0", "-O2")}
-    for number, level in product(range(2), builds):
-        subprocess.run(
-            ["cc", level, "-o", program, setting.ROOT / "benchmarks/mixed.c"], check=True
-        )
-        builds[level].append(runs.take(f"build{level}-{number}", ["--", program]))
+    builds = {1600: [], 400: []}
+    for number, steps in product(range(2), builds):
+        source = setting.ROOT / "benchmarks/mixed.c"
+        subprocess.run(["cc", "-O1", f"-DSTEPS={steps}", "-o", program, source], check=True)
+        builds[steps].append(runs.take(f"build-{steps}-{number}", ["--", program]))
     unchanged("A faster build", product(*builds.values()))
     found("The reverse", product(*reversed(builds.values())), None, [program.name])
 
 
 def switches(runs):
-    switched = setting.compiled(setting.ROOT / "benchmarks/switched.c", runs.folder)
+    if not (switched := setting.switcher(runs.folder)):
+        return
     plain, prefix = observations(runs, servers.Redis, BASE), [runs.slow, BASE]
     protected = [*prefix, switched, 1]
     truth = server_cost(runs, "indirect-branch", servers.Redis, prefix, protected)

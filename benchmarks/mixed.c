@@ -1,4 +1,4 @@
-/* Some computation between system calls. Built with and without -O2, it is a slow and a fast build. */
+/* Some computation between system calls. Fewer STEPS make a faster build. */
 #include <stdio.h>
 #include <sys/stat.h>
 
@@ -9,7 +9,7 @@ int main(void)
     for (int round = 0; round < 10000; round++) {
         if (stat("/usr/bin", &status))
             return 1;
-        for (unsigned long step = 0; step < 400; step++)
+        for (unsigned long step = 0; step < STEPS; step++)
             sum += (step ^ (unsigned long)status.st_size) * 7;
     }
     printf("%lu\n", sum);

@@ -129,15 +129,16 @@ class PostgreSQL(Server):
         return [*self._client(), "-n", "-S", "-c", clients, *size, *flags, "postgres"]
 
 
-def cpu_cost(kind, folder, first, second, starts=10, seconds=3):
+def cpu_cost(kind, folder, first, second, starts, seconds=3):
     """The extra CPU time of the second server for the same requests, taken in pairs as ab does.
 
-    Two servers differ by several percent with no cause, so both are started many times. Returns
-    the cost and its standard error.
+    Two servers differ by several percent with no cause, so both are started many times, and they
+    take turns to start first. Returns the cost and its standard error.
     """
     logs = []
-    for _ in range(starts):
-        with kind(folder, first) as plain, kind(folder, second) as patched:
+    for number in range(starts):
+        plain, patched = kind(folder, first), kind(folder, second)
+        with patched if number % 2 else plain, plain if number % 2 else patched:
             times, end = {plain: [], patched: []}, time.monotonic() + seconds
             while time.monotonic() < end:
                 for server in random.sample(list(times), 2):
@@ -146,7 +147,7 @@ def cpu_cost(kind, folder, first, second, starts=10, seconds=3):
     return math.expm1(fmean(logs)), stdev(logs) / math.sqrt(starts)
 
 
-def cost_of_observing(folder, pairs=120):
+def cost_of_observing(folder, pairs=600):
     """Two servers take turns, and one of them is observed all the while. Then they swap."""
     times = {False: [], True: []}
     with Redis(folder) as first, Redis(folder) as second:

@@ -52,6 +52,15 @@ def slow_syscalls(folder: Path) -> Path:
     return compiled(ROOT / "tests/support/slow-syscalls.c", folder)
 
 
+def switcher(folder: Path) -> Path | None:
+    """Builds `switched WHICH COMMAND...`, if this kernel lets a process turn mitigations on."""
+    program = compiled(ROOT / "benchmarks/switched.c", folder)
+    if any(subprocess.run([program, which, "true"]).returncode for which in "01"):
+        print("Skipped: this machine does not offer the switches ssbd and indirect-branch.")
+        return None
+    return program
+
+
 def guest_kernel() -> str:
     """The image of Debian's kernel, which the tests' own helper downloads and unpacks."""
     sys.path.append(str(ROOT / "tests"))

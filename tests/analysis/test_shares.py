@@ -67,6 +67,12 @@ def test_a_cost_that_is_spread_over_the_kernel_shows_against_the_programs_code()
     assert (row.spent, row.cost) == ((KernelPart.WHOLE,), pytest.approx(0.106, abs=0.01))
 
 
+def test_what_a_slower_server_saves_by_sleeping_less_is_taken_off_its_cost():
+    later = observed("b", {ENTRY: 1.75}, switches=75_000)
+    [row] = of_runs(observed("a", switches=105_000), later).stages[0].rows
+    assert (row.spent, row.cost) == ((ENTRY,), pytest.approx(0.06 - 0.02, abs=0.003))
+
+
 def test_shares_fail_a_gate_and_never_pass_one():
     def outcome(later):
         return of_runs(observed("a"), later, fail_above=0.05).gate.outcome

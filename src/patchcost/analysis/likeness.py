@@ -31,9 +31,10 @@ class Likeness(NamedTuple):
     # The parts of the program's own code that can be a control, and those that can be suspects.
     steady: set[str]
     changed: set[str]
-    # By what log ratio the system calls and the context switches rose, for each unit of work.
+    # By what log ratio the system calls and the context switches moved, for each unit of work.
     more_calls: float
     more_switches: float
+    fewer_switches: float
     # The share of the system calls that are of other kinds than before. The mix can change because
     # a slower server batches more.
     other_calls: float
@@ -65,11 +66,13 @@ def of(before: Sequence[tuple[Run, CpuTime]], after: Sequence[tuple[Run, CpuTime
         changed = set(own)
     is_new_build = sum(own[part] for part in changed) > _MOST_CHANGED * own.total()
     is_counted = all(record.work and record.calls for record in (*old, *new))
+    switches_rise = _rise(old, new, lambda record: record.switches or 0)
     return Likeness(
         steady=set() if is_new_build else set(own) - changed,
         changed=changed if is_new_build and is_counted else set(),
         more_calls=max(_rise(old, new, _calls), 0.0),
-        more_switches=max(_rise(old, new, lambda record: record.switches or 0), 0.0),
+        more_switches=max(switches_rise, 0.0),
+        fewer_switches=max(-switches_rise, 0.0),
         other_calls=_moved(_call_shares(old, new)),
         unlike=next(_differences(old, new, is_new_build), ""),
     )

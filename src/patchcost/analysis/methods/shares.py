@@ -92,7 +92,9 @@ def findings(before: Records, after: Records, alike: Likeness) -> list[Finding]:
         )
         for suspect in suspects
     ]
-    return sorted((_among(finding, len(found)) for finding in found), key=lambda f: -f.least)
+    saved = _saved(before, alike)
+    net = (finding._replace(cost=finding.cost - saved) for finding in found)
+    return sorted((_among(finding, len(found)) for finding in net), key=lambda f: -f.least)
 
 
 def estimate(finding: Finding) -> Estimate:
@@ -100,6 +102,18 @@ def estimate(finding: Finding) -> Estimate:
     ratio = max(1 + finding.cost, 0.01)
     terms = {name: term / ratio for name, term in finding.errors.terms.items()}
     return Estimate("shares", 100.0, 100.0 * ratio, errors=finding.errors._replace(terms=terms))
+
+
+def _switching(records: Records) -> float:
+    """About what share of the time the context switches take."""
+    return fmean((record.switches or 0) * _SWITCH_US / record.total_us for _, record in records)
+
+
+def _saved(before: Records, alike: Likeness) -> float:
+    """A slower server finds work waiting more often, so it sleeps less and wins some time back."""
+    if any(KernelPart.WHOLE in record.parts for _, record in before):  # That part shows the saving.
+        return 0.0
+    return _switching(before) * -math.expm1(-alike.fewer_switches)
 
 
 def _suspects(before: Records, after: Records, alike: Likeness) -> Iterator[Suspect]:
@@ -116,10 +130,8 @@ def _suspects(before: Records, after: Records, alike: Likeness) -> Iterator[Susp
 
     whole, mix = kernel - _SCHEDULING, alike.more_calls
     if KernelPart.WHOLE in kernel:  # These records cannot leave the context switches out.
-        switches = fmean((r.switches or 0) * _SWITCH_US / r.total_us for _, r in after)
-        mix += (
-            switches * -math.expm1(-alike.more_switches) / fmean(_share(whole, r) for r in records)
-        )
+        added = _switching(after) * -math.expm1(-alike.more_switches)
+        mix += added / fmean(_share(whole, record) for record in records)
     candidates = [Suspect(KernelPart.WHOLE, whole, _DRIFT_OF_KERNEL, usable(steady), mix)]
     for part in sorted(alike.changed):
         candidates.append(Suspect(part, frozenset({part}), _DRIFT_OF_WORK, usable(whole)))

@@ -251,7 +251,9 @@ def test_every_command_of_the_readme_works(tmp_path, hosts, postgresql, slow_sys
     shutil.copy(logs / "patched.txt", guide.folder / "new.txt")
 
     assert "baseline" in guide("The update is coming")
-    assert "is slower" in guide("After the update", *patch(slow_syscalls, 300).split())
+    same_install = {"PATH": f"{guide.folder}/.venv/bin:{os.environ['PATH']}"}
+    update = patch(slow_syscalls, 300).split()
+    assert "is slower" in guide("After the update", *update, **same_install)
     looked_back = guide("The update is already in", PATCHCOST_STORE=str(tmp_path / "new"))
     assert "update" in looked_back and "baseline" in looked_back
     with _busy_redis(tmp_path):

@@ -40,7 +40,8 @@ for number in (each for each in signal.Signals if each.name in ("SIGINT", "SIGHU
 
 
 def pytest_runtest_setup(item):
-    if sys.platform == "win32" and item.get_closest_marker("posix"):
+    needs_posix = item.get_closest_marker("posix") or "slow_syscalls" in item.fixturenames
+    if sys.platform == "win32" and needs_posix:
         pytest.skip("it cannot apply to Windows")
 
 

@@ -138,7 +138,8 @@ def cpu_cost(kind, folder, first, second, starts, seconds=3):
     logs = []
     for number in range(starts):
         plain, patched = kind(folder, first), kind(folder, second)
-        with patched if number % 2 else plain, plain if number % 2 else patched:
+        earlier, later = (patched, plain) if number % 2 else (plain, patched)
+        with earlier, later:
             times, end = {plain: [], patched: []}, time.monotonic() + seconds
             while time.monotonic() < end:
                 for server in random.sample(list(times), 2):

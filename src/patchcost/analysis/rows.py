@@ -157,7 +157,8 @@ def _on_shared_hosts(before: Results, after: Results) -> tuple[Sides, set[str]]:
         for side in (before, after)
     )
     is_chance = 2 * len(first) < len(before) and 2 * len(second) < len(after)
-    return (before, after) if is_chance else (first, second), set(filter(None, old ^ new))
+    kept = (before, after) if is_chance else (first, second)
+    return kept, set(filter(None, old ^ new))
 
 
 def _at_median(estimate: Estimate, before: Results) -> Estimate:

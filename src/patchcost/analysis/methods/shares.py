@@ -190,7 +190,7 @@ def _among(finding: Finding, count: int) -> Finding:
     Only a lower end gives a verdict, so the lower ends share the whole chance of an error.
     """
     degrees = finding.errors.degrees
-    widening = student.critical(2 * (1 - CONFIDENCE) / max(count, 2), degrees) / critical_t(degrees)
+    widening = student.critical(2 * (1 - CONFIDENCE) / count, degrees) / critical_t(degrees)
     extra = finding.errors.total * math.sqrt(max(widening**2 - 1, 0.0))
     return finding._replace(errors=finding.errors.plus({"choice among the parts": extra}))
 

@@ -184,7 +184,7 @@ def commands(runs):
     )
 
     words = ["--", *COMMANDS["gzip"]]
-    if switched := setting.switcher(runs.folder):
+    if switched := setting.switcher(runs.folder, needed=["0"]):
         truth = planted.paired_cost("plain", "ssbd=on", words, runs.folder, "ssbd")
         on = [runs.take(f"gzip-ssbd-{number}", words, prefix=[switched, 0]) for number in range(2)]
         detection(

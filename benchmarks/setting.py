@@ -52,11 +52,11 @@ def slow_syscalls(folder: Path) -> Path:
     return compiled(ROOT / "tests/support/slow-syscalls.c", folder)
 
 
-def switcher(folder: Path) -> Path | None:
-    """Builds `switched WHICH COMMAND...`, if this kernel lets a process turn mitigations on."""
+def switcher(folder: Path, needed: Sequence[str] = ("0", "1")) -> Path | None:
+    """Builds `switched WHICH COMMAND...`, if this kernel offers each needed WHICH."""
     program = compiled(ROOT / "benchmarks/switched.c", folder)
-    if any(subprocess.run([program, which, "true"]).returncode for which in "01"):
-        print("Skipped: this machine does not offer the switches ssbd and indirect-branch.")
+    if any(subprocess.run([program, which, "true"]).returncode for which in needed):
+        print("Skipped: this machine does not offer the switch ssbd or indirect-branch.")
         return None
     return program
 

@@ -13,7 +13,7 @@ _TOPICS = {
     "The hpc suite": "--ranks --scale --io-dir --launcher --namd-input",
     "Slurm jobs": "--slurm --nodes --nodelist --partition --account --reservation "
     "--minutes --sbatch --dry-run",
-    "Reading files": "--date-order --column --decimal --input-format --metric --better",
+    "Reading files": "--input-format --date-order --column --decimal --metric --better",
 }
 
 

@@ -3,6 +3,8 @@
 import gc
 import signal
 
+_OBJECTS_BETWEEN_SEARCHES = 50_000
+
 
 def main() -> None:
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
@@ -13,6 +15,8 @@ def main() -> None:
     from patchcost import cli
 
     gc.freeze()
+    # Runs hold many objects and no cycles, so a large store needs no frequent search either.
+    gc.set_threshold(_OBJECTS_BETWEEN_SEARCHES)
     gc.enable()
     try:
         cli.main()

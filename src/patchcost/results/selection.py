@@ -1,6 +1,7 @@
 """Chooses the runs that a comparison reads: a share of a huge stage, and earlier ones."""
 
 from collections.abc import Hashable, Iterable, Sequence
+from functools import lru_cache
 
 from patchcost.model import facts, sweep
 from patchcost.model.comparison import StageRuns
@@ -57,17 +58,18 @@ class Selection:
 
     def _note(self, run: Run) -> None:
         self._notable["latest", run.environment.get(facts.HOST)] = run
-        telling = (
-            (fact, value)
-            for fact, value in run.environment.items()
-            if facts.is_patch_fact(fact) or facts.is_confounder(fact)
-        )
+        telling = ((fact, run.environment[fact]) for fact in _telling_facts(*run.environment))
         self._notable.setdefault((*telling, *run.warning_topics), run)
         for measurement in run.measurements:
             key = measurement.key
             slowness = measurement.value * (1 if measurement.better == "lower" else -1)
             if slowness >= self._slowest.get(key, slowness):
                 self._slowest[key], self._notable[key] = slowness, run
+
+
+@lru_cache(maxsize=64)
+def _telling_facts(*names: str) -> list[str]:
+    return [name for name in names if facts.is_patch_fact(name) or facts.is_confounder(name)]
 
 
 def earlier_runs(sides: Sequence[StageRuns], store: Store) -> list[Run]:

@@ -112,6 +112,8 @@ def _merge_siblings(tree: _Tree) -> _Tree:
     families: dict[tuple[Hashable, ...], list[_Node]] = {}
     for path, node in tree.items():
         families.setdefault(path[:-1], []).append(node)
+    if len(families) == len(tree):
+        return {path: node for path, (node,) in families.items()}
     means, squares = {}, 0.0
     for path, nodes in families.items():
         weight = sum(1 / node.variance for node in nodes)

@@ -33,13 +33,14 @@ def tails(t: float, degrees: float) -> float:
 def critical(chance: float, degrees: float) -> float:
     """Returns the t whose two tails hold this chance."""
     z = -NormalDist().inv_cdf(chance / 2)
-    # The first guess is too low and the tails are convex, so Newton's steps rise to the answer.
-    t = z + (z**3 + z) / (4 * degrees)
+    # Fisher's series gives a first guess, from which Newton's steps mostly need only one more.
+    t = z + (z**3 + z) / (4 * degrees) + (5 * z**5 + 16 * z**3 + 3 * z) / (96 * degrees**2)
+    t += (3 * z**7 + 19 * z**5 + 17 * z**3 - 15 * z) / (384 * degrees**3)
     for _ in range(_MOST_STEPS if degrees <= _NORMAL_DEGREES else 0):
         log_density = -(degrees + 1) / 2 * math.log1p(t * t / degrees) - _log_beta(degrees / 2)
         step = (tails(t, degrees) - chance) * math.sqrt(degrees) / (2 * math.exp(log_density))
         t += step
-        if step < 1e-7 * t:  # The remaining error is about the square of the step.
+        if abs(step) < 1e-5 * t:  # The remaining error is about the square of the step.
             break
     return t
 

@@ -31,7 +31,8 @@ def main():
                 for seed in SEEDS
             ]
             cells.append("{} ({})".format(*map(sum, zip(*outcomes, strict=True))))
-        print(f"{shape + ', in pairs' * paired:28}{cells[0]:>18}{cells[1]:>18}", flush=True)
+        name = f"{shape}, in pairs" if paired else shape
+        print(f"{name:28}{cells[0]:>18}{cells[1]:>18}", flush=True)
 
 
 if __name__ == "__main__":

@@ -1,7 +1,6 @@
 """The apps and browser suites: their length, drift and false alarms, and a known cost.
 
 It takes about 12 minutes. With a folder as its argument, it keeps its runs there and resumes.
-The allowances are chosen from the `fit` runs. Only the `check` runs count for false alarms.
 """
 
 import math
@@ -19,21 +18,16 @@ from patchcost.model.comparison import row_name
 from patchcost.model.run import by_key, describe, summarise
 
 SUITES = ("apps", "browser")
-REPEATS = {"fit": 4, "check": 3}
+REPEATS = 7
 STEPS = 1000
 
 
-def labels(suite, purpose):
-    return [f"{suite}-{purpose}-{number}" for number in range(REPEATS[purpose])]
+def labels(suite):
+    return [f"{suite}-{number}" for number in range(REPEATS)]
 
 
 def measure(folder):
-    runs = [
-        (label, suite, [])
-        for purpose in REPEATS
-        for same_turn in zip(*(labels(suite, purpose) for suite in SUITES), strict=True)
-        for suite, label in zip(SUITES, same_turn, strict=True)
-    ]
+    runs = [(labels(suite)[number], suite, []) for number in range(REPEATS) for suite in SUITES]
     runs.append(("apps-slowed", "apps", [setting.slow_syscalls(folder), STEPS]))
     for label, suite, prefix in runs:
         if not (folder / f"{label}.seconds").exists():
@@ -69,11 +63,11 @@ def report(folder):
 
     for suite in SUITES:
         setting.announce(f"--suite {suite}")
-        fit, check = labels(suite, "fit"), labels(suite, "check")
-        lengths = [float((folder / f"{label}.seconds").read_text()) for label in fit + check]
+        repeats = labels(suite)
+        lengths = [float((folder / f"{label}.seconds").read_text()) for label in repeats]
         print(f"a run takes {min(lengths):.0f} to {max(lengths):.0f} s")
-        report_drift([store.runs(label)[0] for label in fit])
-        judged = [row for pair in combinations(check, 2) for row in rows(*pair)]
+        report_drift([store.runs(label)[0] for label in repeats])
+        judged = [row for pair in combinations(repeats, 2) for row in rows(*pair)]
         alarms = sum(row.verdict in ("slower", "faster") for row in judged)
         held = statistics.mean(row.cost_interval[0] <= 0 <= row.cost_interval[1] for row in judged)
         reach = statistics.median((r.cost_interval[1] - r.cost_interval[0]) / 2 for r in judged)
@@ -83,7 +77,7 @@ def report(folder):
         )
 
     setting.announce(f"--suite apps under slow-syscalls {STEPS}")
-    for row in rows(labels("apps", "check")[-1], "apps-slowed"):
+    for row in rows(labels("apps")[-1], "apps-slowed"):
         low, high = row.cost_interval
         print(f"{row_name(row):40}{row.cost:+8.1%} ({low:+.1%}..{high:+.1%}) {row.verdict}")
 

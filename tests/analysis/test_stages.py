@@ -93,6 +93,18 @@ def test_a_machine_that_was_slow_as_a_whole_is_no_cost():
     assert "control loop" in found.warnings[0]
 
 
+@pytest.mark.parametrize(("later_control", "verdict"), [(2.32, "inconclusive"), (1.92, "slower")])
+def test_a_browser_feels_a_slow_machine_more_than_the_controls_do(later_control, verdict):
+    """The inconclusive case has the medians of two real runs of an unchanged machine."""
+
+    def measured(label, time, control_time):
+        dom = native("dom", time, noise=0.15, rounds=15, drift="browser", index="")
+        return run(label, dom, control(control_time))
+
+    found = rows(measured("a", 2.53, 1.92), measured("b", 4.24, later_control))
+    assert found["dom"].verdict == verdict
+
+
 def flipping(label, slow_share, cost=0.0):
     """A run on a machine that spends some of its time in a state 55% slower."""
     chance = random.Random(label)

@@ -28,6 +28,9 @@ class Allowance(NamedTuple):
     per_scatter: float = 0.2
     # Whether it follows the speed of the CPU, which a size does not.
     feels_clock: bool = True
+    # Without an adjustment, a shift of the controls adds this much error for each unit. Most tests
+    # move about as far as the controls, and the interval then reaches 1.5 times as far.
+    per_shift: float = 0.75
 
 
 # Redis differed by this much between fresh machines of one type.
@@ -53,7 +56,8 @@ _BY_CLASS = {
     "application": Allowance(run=0.025, boot=0.020, host=_HOST_OF_A_SERVER),
     "cpu-bound": Allowance(run=0.025, boot=0.020, has_floor=True, floor_rounds=6),
     "latency": Allowance(run=0.06, boot=0.04, host=_HOST_OF_A_SERVER),
-    "browser": Allowance(run=0.05, boot=0.020),
+    # A browser's tests move about twice as far as the controls.
+    "browser": Allowance(run=0.05, boot=0.020, per_shift=1.5),
     # The storage suite's allowances were fitted to eight runs over an hour (docs/storage.md).
     "cached": Allowance(run=0.06, boot=0.025, has_floor=True),
     "files": Allowance(run=0.06, boot=0.03, has_floor=True),

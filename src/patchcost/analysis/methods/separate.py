@@ -20,9 +20,8 @@ from patchcost.model.doubts import Doubt, DoubtKind
 from patchcost.model.run import Key, Summary
 from patchcost.stats.effect import Effect
 
-# The error that is added, for each unit of the controls' shift. The interval then reaches 1.5 times
-# the shift, which is how far the tests most sensitive to a busy sibling thread move.
-_ERROR_PER_SHIFT = 0.75
+# The error for each unit of a cost that the medians deny. The interval then reaches past zero.
+_ERROR_PER_DENIED_COST = 0.75
 # A shift within this many of its own standard errors is everyday drift.
 _EVERYDAY_ERRORS = 1.5
 # A smaller shift of the controls widens the intervals without a warning.
@@ -79,9 +78,10 @@ def _steadier(
     ]
     if not floored:
         return "median"
+    per_shift = fmean(allowance(measurement.drift).per_shift for measurement in floored)
     variances = {
         summary: 2 * fmean(estimates.scatter(measurement, summary) for measurement in floored)
-        + (_ERROR_PER_SHIFT * shift) ** 2
+        + (per_shift * shift) ** 2
         for summary, shift in shifts.items()
     }
     return "floor" if variances["floor"] * FLOOR_HANDICAP < variances["median"] else "median"
@@ -96,12 +96,12 @@ def _estimate(
     # Repeats over boots or hosts have sampled the machine's states, so their errors include these.
     if not (errors and effect) or errors.level in ("boot", "host"):
         return estimate
-    if not _allowance(before, after).feels_clock:
+    if not (allowed := _allowance(before, after)).feels_clock:
         return estimate
     shift = shifts["floor" if summary == "floor" else "median"]
-    terms = {"shift of the controls": _ERROR_PER_SHIFT * abs(shift)}
+    terms = {"shift of the controls": allowed.per_shift * abs(shift)}
     if summary == "floor" and _medians_deny(before, after, effect):
-        terms["medians that disagree"] = _ERROR_PER_SHIFT * abs(effect.log_ratio)
+        terms["medians that disagree"] = _ERROR_PER_DENIED_COST * abs(effect.log_ratio)
     return estimate._replace(errors=errors.plus(terms))
 
 

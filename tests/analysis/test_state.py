@@ -33,6 +33,19 @@ def test_a_small_cost_is_found_among_changing_states():
     assert (row.cost, row.verdict) == (pytest.approx(0.05, abs=0.01), "slower")
 
 
+@pytest.mark.parametrize(("noise", "verdict"), [(0.12, "inconclusive"), (0.02, "slower")])
+def test_an_application_drifts_more_where_the_state_explains_less(noise, verdict):
+    """Real runs whose rounds scattered by about 10% differed by more than that, with no cause."""
+
+    def measured(label, cost):
+        stored, chance = with_state(label, cost=cost, drift="cpu-bound"), random.Random(0)
+        [timed] = stored.measurements
+        samples = tuple(sample * chance.lognormvariate(0, noise) for sample in timed.samples)
+        return replace(stored, measurements=(replace(timed, samples=samples),))
+
+    assert row_of(measured("a", 0), measured("b", 0.12)).verdict == verdict
+
+
 def test_a_clock_that_microcode_lowered_is_a_cost():
     before = with_state("a", microcode="1")
     [stage] = of_runs(before, with_state("b", clock=1.08, microcode="2", boot="later")).stages

@@ -82,7 +82,8 @@ AT_EQUAL_STATE = {
     "process-copies": Allowance(run=0.030, boot=0.020),
     "wake": Allowance(run=0.035, boot=0.040),
     "application": Allowance(run=0.008, boot=0.012, host=_HOST_OF_A_SERVER, per_scatter=0.35),
-    "cpu-bound": Allowance(run=0.015, boot=0.008, per_scatter=0.1),
+    # Large programs also feel other guests' use of the memory, of which the controls see little.
+    "cpu-bound": Allowance(run=0.015, boot=0.008, per_adjustment=0.5, per_scatter=0.5),
     "latency": Allowance(run=0.035, boot=0.03, host=_HOST_OF_A_SERVER),
     "cached": Allowance(run=0.04, boot=0.025),
     "files": Allowance(run=0.04, boot=0.03),

@@ -97,8 +97,9 @@ def test_an_administrator_learns_what_the_database_loses(tmp_path, postgresql, s
     with postgresql(*update):
         measured = guide("Update, and measure the cost", *update)
     assert re.search(r"system calls [\d,]+ \+[\d.]+ µs \+", predicted)
+    # A crowded table gives the unit only after the second value.
     assert re.search(
-        r"seccomp_filters \d+ -> \d+ .* [\d,.]+ tps [\d,.]+ tps .* latency-p99", measured
+        r"seccomp_filters \d+ -> \d+ .* [\d,.]+ (tps )?[\d,.]+ tps .* latency-p99", measured
     )
     guide.finish()
 

@@ -26,8 +26,6 @@ class Allowance(NamedTuple):
     per_adjustment: float = 0.25
     # What the readings leave unexplained within a run also drifts between runs, by this share.
     per_scatter: float = 0.2
-    # Whether it follows the speed of the CPU, which a size does not.
-    feels_clock: bool = True
     # Without an adjustment, a shift of the controls adds this much error for each unit. Most tests
     # move about as far as the controls, and the interval then reaches 1.5 times as far.
     per_shift: float = 0.75
@@ -66,7 +64,8 @@ _BY_CLASS = {
     # The hpc suite's allowances are assumed. Single rounds scattered by a third on a shared VM.
     "ranks": Allowance(run=0.05, boot=0.03, unseen=0.35),
     "ranks-files": Allowance(run=0.15, boot=0.05, unseen=0.35),
-    "size": Allowance(run=0.010, boot=0.010, feels_load=False, feels_clock=False),
+    # A size does not follow the speed of the CPU.
+    "size": Allowance(run=0.010, boot=0.010, feels_load=False, per_shift=0.0),
 }
 
 # These replace the figures above once the samples are brought to the same state of the machine.

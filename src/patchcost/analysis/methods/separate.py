@@ -96,10 +96,10 @@ def _estimate(
     # Repeats over boots or hosts have sampled the machine's states, so their errors include these.
     if not (errors and effect) or errors.level in ("boot", "host"):
         return estimate
-    if not (allowed := _allowance(before, after)).feels_clock:
+    if not (per_shift := _allowance(before, after).per_shift):
         return estimate
     shift = shifts["floor" if summary == "floor" else "median"]
-    terms = {"shift of the controls": allowed.per_shift * abs(shift)}
+    terms = {"shift of the controls": per_shift * abs(shift)}
     if summary == "floor" and _medians_deny(before, after, effect):
         terms["medians that disagree"] = _ERROR_PER_DENIED_COST * abs(effect.log_ratio)
     return estimate._replace(errors=errors.plus(terms))
